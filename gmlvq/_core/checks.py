@@ -1,0 +1,60 @@
+"""Checks of single arguments. Every error names the argument and quotes its value."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from . import Array
+
+
+def check_integer(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: Any, *, least: float = -math.inf, above: float = -math.inf) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not is_number or value < least or value <= above:
+        bound = f" above {above:g}" if above > -math.inf else f" of at least {least:g}" if least > -math.inf else ""
+        raise ValueError(f"{name} must be a finite number{bound}; got {value!r}.")
+    return float(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def check_gamma(gamma: Any) -> float:
+    """Return γ as the kernel takes it, with 0 for the identity."""
+    return 0.0 if gamma is None else check_number("gamma", gamma, above=0)
+
+
+def check_floats(name: str, value: Any, *ndims: int, finite: bool = True) -> Array:
+    try:
+        if np.iscomplexobj(value):
+            raise TypeError("they are complex")
+        array = np.asarray(value, dtype=float, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}.") from None
+    if array.ndim not in ndims or array.size == 0:
+        raise ValueError(f"{name} must be a non-empty array with {' or '.join(map(str, ndims))} axes; got shape {array.shape}.")
+    if finite and not np.isfinite(array).all():
+        index = np.argwhere(~np.isfinite(array))[0]
+        raise ValueError(f"{name} must be finite, but {name}{index.tolist()} is {array[tuple(index)]}.")
+    return array
+
+
+def check_weights(sample_weight: Any, n_rows: int, offset: int = 0) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = check_floats("sample_weight", np.asarray(sample_weight), 1)
+    if len(weight) != n_rows:
+        raise ValueError(f"sample_weight has {len(weight)} entries, but X has {n_rows} rows.")
+    if weight.min() < 0:
+        raise ValueError(f"sample_weight must not be negative, but row {offset + weight.argmin()} has {weight.min()}.")
+    return weight

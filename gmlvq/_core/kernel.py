@@ -1,0 +1,95 @@
+"""The compiled passes over the rows. In this file γ = 0 stands for the identity in place of the sigmoid."""
+
+import math
+
+import numpy as np
+
+from . import Array
+from .machine import compiled
+
+
+@compiled
+def example_terms(d_plus: float, d_minus: float, gamma: float) -> tuple[float, float, float]:
+    """Return one example's cost φ(e) and its weights χ₊ and χ₋."""
+    total = d_plus + d_minus
+    if total < 1e-290:  # on both prototypes at once: undecided, and pulled nowhere
+        return (0.5 if gamma else 0.0), 0.0, 0.0
+    e = (d_plus - d_minus) / total
+    phi, slope = e, 1.0
+    if gamma:
+        phi = 1.0 / (1.0 + math.exp(-gamma * e))
+        slope = gamma * phi * (1.0 - phi)
+    factor = 4.0 * slope / total
+    return phi, -factor * (d_minus / total), factor * (d_plus / total)
+
+
+@compiled
+def winners(distances: Array, labels: Array, label: int) -> tuple[int, int]:
+    """Return the nearest prototype that has the label, and the nearest that has not."""
+    plus, minus, d_plus, d_minus = 0, 0, np.inf, np.inf
+    for j in range(len(labels)):
+        if labels[j] == label:
+            if distances[j] < d_plus:
+                plus, d_plus = j, distances[j]
+        elif distances[j] < d_minus:
+            minus, d_minus = j, distances[j]
+    return plus, minus
+
+
+@compiled
+def shared_pass(Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array) -> float:
+    """Return the summed cost of the projected rows Z against the projected prototypes V.
+
+    With u = z − v for a winner, add χu to its row of A, and overwrite z by −(χ₊u₊ + χ₋u₋).
+    """
+    cost = 0.0
+    for mu in range(len(Z)):
+        plus, minus = winners(ranking[mu], labels, y[mu])
+        d_plus = d_minus = 0.0
+        for m in range(Z.shape[1]):
+            d_plus += (Z[mu, m] - V[plus, m]) ** 2
+            d_minus += (Z[mu, m] - V[minus, m]) ** 2
+        phi, chi_plus, chi_minus = example_terms(d_plus, d_minus, gamma)
+        cost += weight[mu] * phi
+        chi_plus *= weight[mu]
+        chi_minus *= weight[mu]
+        for m in range(Z.shape[1]):
+            pull = chi_plus * (Z[mu, m] - V[plus, m])
+            push = chi_minus * (Z[mu, m] - V[minus, m])
+            A[plus, m] += pull
+            A[minus, m] += push
+            Z[mu, m] = -(pull + push)
+    return cost
+
+
+@compiled
+def local_distances(Z: Array, V: Array, matrix_of: Array) -> Array:
+    """Return all distances, where Z[μ, k] is row μ as matrix k projects it."""
+    distances = np.empty((len(Z), len(V)))
+    for mu in range(len(Z)):
+        for j in range(len(V)):
+            k, d = matrix_of[j], 0.0
+            for m in range(V.shape[1]):
+                d += (Z[mu, k, m] - V[j, m]) ** 2
+            distances[mu, j] = d
+    return distances
+
+
+@compiled
+def local_pass(
+    Z: Array, V: Array, matrix_of: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array, R: Array
+) -> float:
+    """As `shared_pass` for local matrices, writing −χu to R under the winner's own matrix."""
+    distances = local_distances(Z, V, matrix_of)
+    cost = 0.0
+    for mu in range(len(Z)):
+        plus, minus = winners(distances[mu], labels, y[mu])
+        phi, chi_plus, chi_minus = example_terms(distances[mu, plus], distances[mu, minus], gamma)
+        cost += weight[mu] * phi
+        for j, chi in ((plus, weight[mu] * chi_plus), (minus, weight[mu] * chi_minus)):
+            k = matrix_of[j]
+            for m in range(V.shape[1]):
+                force = chi * (Z[mu, k, m] - V[j, m])
+                A[j, m] += force
+                R[mu, k, m] -= force
+    return cost

@@ -1,0 +1,102 @@
+"""What the package asks of the machine: a compiler, threads and memory."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import psutil
+from threadpoolctl import ThreadpoolController
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile on first use, and cache the result on disk if any cache folder is writable."""
+    # Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        return cast(F, numba.njit(**options)(function))
+
+
+class _Threads:
+    """Trades BLAS threads for threads over row blocks.
+
+    NumPy and SciPy each bring a BLAS whose idle threads spin, and the two pools slow each
+    other down. So BLAS is held at one thread, and we use as many as it was allowed.
+    """
+
+    def __init__(self) -> None:
+        self.restore = ExitStack()
+        self.allowed = 1
+        self.reset()
+
+    def reset(self) -> None:
+        """Start afresh, as a forked child must: it inherits no threads."""
+        self.restore.close()
+        self.lock = threading.Lock()
+        self.holders: list[int] = []
+        self.pools: dict[int, ThreadPoolExecutor] = {}
+
+    @contextmanager
+    def held(self, parallel: bool = True) -> Iterator[None]:
+        """Hold BLAS at one thread. The last caller to leave restores the user's setting.
+
+        Without `parallel`, as on a cluster's worker, `map` uses no threads either.
+        """
+        holder = threading.get_ident() if parallel else 0
+        with self.lock:
+            if not self.holders:
+                self.allowed = min((blas.num_threads for blas in _blas().lib_controllers), default=1)
+                self.restore.enter_context(_blas().limit(limits=1))
+            self.holders.append(holder)
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.holders.remove(holder)
+                if not self.holders:
+                    self.restore.close()
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """Apply `function` to the items in parallel, unless the caller already runs in parallel."""
+        if self.allowed == 1 or len(items) == 1 or set(self.holders) != {threading.get_ident()}:
+            return [function(item) for item in items]
+        if self.allowed not in self.pools:
+            self.pools[self.allowed] = ThreadPoolExecutor(self.allowed, "gmlvq")
+        return list(self.pools[self.allowed].map(function, items))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (so that the controller finds SciPy's BLAS too)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+threads = _Threads()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=threads.reset)
+
+
+def available_memory() -> int:
+    """Bytes that this process can still allocate, within a container's limit if it has one."""
+    available = int(psutil.virtual_memory().available)
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            available = min(available, int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
+    return available
+
+
+def require_memory(n_floats: float, what: str, remedy: str) -> None:
+    """Refuse work that needs more doubles than fit in memory, before any is allocated."""
+    needed = 8.0 * n_floats
+    if needed > 1e7 and needed > (available := available_memory()):
+        raise MemoryError(f"{what} needs {needed / 1e9:.3g} GB, but {available / 1e9:.3g} GB are available. {remedy}")

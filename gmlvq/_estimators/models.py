@@ -1,0 +1,246 @@
+"""The four models. They differ only in the shape of Ω."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._core import Array
+from ..penalties import Penalty
+from ..solvers import Solver
+from .training import Trainable
+
+_Gamma = float | Sequence[float] | None
+
+
+def _store(arguments: dict[str, Any]) -> None:
+    """Keep a constructor's arguments as attributes, untouched, as scikit-learn asks."""
+    vars(arguments["self"]).update({name: value for name, value in arguments.items() if name != "self"})
+
+
+class GMLVQ(Trainable):
+    """Generalized Matrix Learning Vector Quantization.
+
+    A row gets the class of the nearest prototype under the distance
+    ``‖omega_ ((x − w) / scale_)‖²``. Training minimises the mean of φ(e), with
+    e = (d₊ − d₋)/(d₊ + d₋), plus β times a penalty on Ω.
+
+    Parameters
+    ----------
+    prototypes_per_class : int or mapping from label to int
+        One starts at the class mean, several at k-means centres of the class.
+    n_components : int, optional
+        The rows of Ω. None is the rank of the centred data.
+    gamma : float, sequence of floats or None
+        The steepness of the sigmoid φ. A sequence anneals through its values, and None makes
+        φ the identity.
+    penalty : {"nuclear", "logdet", "scad"}, Penalty or None
+        See :mod:`gmlvq.penalties`. The names stand for slightly smoothed forms.
+    beta : float, optional
+        The penalty's weight. None is the penalty's ``default_beta``. With the nuclear norm, a
+        positive weight favours low rank and a negative one opposes it.
+    solver : {"lbfgs", "bfgs", "sgd", "vsgd-l", "vsgd-b1", "vsgd-b2", "waypoint"} or Solver
+        See :mod:`gmlvq.solvers`.
+    max_iter : int, optional
+        Iterations or epochs for each value of γ. None is 1000 for BFGS and L-BFGS, 200 for
+        waypoint descent and 100 for the stochastic solvers.
+    tol : float
+        Stop when five iterations have changed the cost by less than this.
+    standardize : bool
+        Measure each column in standard deviations. Relevances mean nothing across unequal units.
+    precondition : bool
+        Let BFGS and L-BFGS work in whitened coordinates. The objective stays the same.
+    prototypes_init : array of shape (L, N), optional
+        Starting prototypes in the data's units, grouped by class in sorted order.
+    omega_init : array of shape (M, N), optional
+        The starting Ω, for the columns divided by `scale_`. Parts of either start that lie outside
+        the span of the data are dropped.
+    class_weight : "balanced" or mapping from label to float, optional
+        Multiplies the sample weights. The probabilities then describe the weighted classes.
+    warm_start : bool
+        Let `fit` continue from the previous fit.
+    verbose : bool
+        Show a progress bar.
+    random_state : int, RandomState or Generator, optional
+        Seeds k-means and the stochastic solvers. Nothing else is random.
+
+    Attributes
+    ----------
+    classes_ : array of shape (C,)
+        The labels, sorted.
+    prototypes_ : array of shape (L, N)
+        In the data's units; sorted by class, and within it by the first column that varies.
+    prototype_labels_ : array of shape (L,)
+        Their labels.
+    scale_ : array of shape (N,)
+        The standard deviations; one for a constant column, and all ones without `standardize`.
+    temperature_ : float
+        The T of `predict_proba`. Without `standardize`, it is in units of the widest column's variance.
+    cost_history_ : array of shape (n_iter_ + 1,)
+        The objective, penalty included, at the start and after each iteration.
+    n_iter_ : int
+        The iterations, over all values of γ.
+    converged_ : bool
+        False if `max_iter` cut the last stage off.
+    stop_reason_ : str
+        Why the solver stopped.
+    gamma_, penalty_, beta_, solver_
+        The settings of the last stage, with any learning rates that SGD chose.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gmlvq import GMLVQ
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = GMLVQ().fit(X, y)
+    >>> model.prototypes_.shape, model.score(X, y) > 0.95
+    ((3, 4), True)
+    """
+
+    _omega_axes = 2
+
+    def __init__(
+        self,
+        *,
+        prototypes_per_class: int | Mapping[Any, int] = 1,
+        n_components: int | None = None,
+        gamma: _Gamma = 10.0,
+        penalty: str | Penalty | None = "nuclear",
+        beta: float | None = None,
+        solver: str | Solver = "lbfgs",
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        standardize: bool = True,
+        precondition: bool = True,
+        prototypes_init: ArrayLike | None = None,
+        omega_init: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        warm_start: bool = False,
+        verbose: bool | int = False,
+        random_state: Any = None,
+    ) -> None:
+        _store(locals())
+
+
+class LGMLVQ(Trainable):
+    """GMLVQ with local metrics: each prototype, or each class, has an Ω of its own.
+
+    Each Λ has trace one. `omega_`, `lambda_` and `eigenvalues_` gain a first axis that runs
+    over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. The
+    penalty is the mean over the matrices. Other parameters are those of :class:`GMLVQ`, and
+    `omega_init` may be one matrix or a stack.
+
+    Parameters
+    ----------
+    matrix_per : {"prototype", "class"}
+        Who owns a matrix.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gmlvq import LGMLVQ
+    >>> LGMLVQ(n_components=2).fit(*load_iris(return_X_y=True)).omega_.shape
+    (3, 2, 4)
+    """
+
+    _omega_axes = 3
+    matrix_per: str
+
+    def __init__(
+        self,
+        *,
+        prototypes_per_class: int | Mapping[Any, int] = 1,
+        matrix_per: str = "prototype",
+        n_components: int | None = None,
+        gamma: _Gamma = 10.0,
+        penalty: str | Penalty | None = "nuclear",
+        beta: float | None = None,
+        solver: str | Solver = "lbfgs",
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        standardize: bool = True,
+        precondition: bool = True,
+        prototypes_init: ArrayLike | None = None,
+        omega_init: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        warm_start: bool = False,
+        verbose: bool | int = False,
+        random_state: Any = None,
+    ) -> None:
+        _store(locals())
+
+    def _n_matrices(self, labels: Array) -> tuple[int, ...]:
+        if not isinstance(self.matrix_per, str) or self.matrix_per not in ("prototype", "class"):
+            raise ValueError(f"matrix_per must be 'prototype' or 'class'; got {self.matrix_per!r}.")
+        return (len(labels) if self.matrix_per == "prototype" else int(labels[-1]) + 1,)
+
+
+class GRLVQ(Trainable):
+    """Generalized Relevance LVQ: a diagonal Ω, so one weight for each feature.
+
+    The parameters are those of :class:`GMLVQ`, but `omega_init` is the diagonal as a vector.
+    `omega_` and `transform` list the features in order of relevance.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gmlvq import GRLVQ
+    >>> petals = GRLVQ().fit(*load_iris(return_X_y=True)).feature_importances_[2:]
+    >>> bool(petals.sum() > 0.5)
+    True
+    """
+
+    _omega_axes = 1
+
+    def __init__(
+        self,
+        *,
+        prototypes_per_class: int | Mapping[Any, int] = 1,
+        gamma: _Gamma = 10.0,
+        penalty: str | Penalty | None = "nuclear",
+        beta: float | None = None,
+        solver: str | Solver = "lbfgs",
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        standardize: bool = True,
+        prototypes_init: ArrayLike | None = None,
+        omega_init: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        warm_start: bool = False,
+        verbose: bool | int = False,
+        random_state: Any = None,
+    ) -> None:
+        _store(locals())
+
+
+class GLVQ(Trainable):
+    """Generalized LVQ: the Euclidean distance, so that only the prototypes are trained.
+
+    The parameters are those of :class:`GMLVQ`. All columns that vary are equally relevant.
+
+    Examples
+    --------
+    >>> from gmlvq import GLVQ
+    >>> GLVQ().fit([[0.0], [1.0], [4.0], [5.0]], ["low", "low", "high", "high"]).predict([[2.0]]).tolist()
+    ['low']
+    """
+
+    _omega_axes = 1
+    _fixed_metric = True
+
+    def __init__(
+        self,
+        *,
+        prototypes_per_class: int | Mapping[Any, int] = 1,
+        gamma: _Gamma = 10.0,
+        solver: str | Solver = "lbfgs",
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        standardize: bool = True,
+        prototypes_init: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        warm_start: bool = False,
+        verbose: bool | int = False,
+        random_state: Any = None,
+    ) -> None:
+        _store(locals())

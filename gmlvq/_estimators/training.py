@@ -1,0 +1,252 @@
+"""`fit` and `partial_fit`: the stages in their order, for all four models."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
+
+from .._core import Array
+from .._core.checks import check_floats
+from .._core.machine import require_memory, threads
+from .._core.objective import Objective
+from .._core.table import Rows, Table, block_map
+from ..solvers import SGD, VSGD, Result, Solver
+from ..solvers._quasi_newton import QuasiNewton
+from . import start
+from .calibration import fit_temperature
+from .cluster import Scattered, is_dask, scatter
+from .columns import Spread, column_moment, describe
+from .coordinates import Coordinates
+from .fitted import Fitted
+from .inputs import encode, read_columns, read_table
+from .settings import Settings, read_settings
+from .unique import oriented, unique_form
+
+_BALANCE = 1.0  # ‖Ω‖ in working coordinates, which sets the curvature in Ω against that in the prototypes
+
+
+class Trainable(Fitted):
+    _omega_axes: ClassVar[int]  # 1 for a diagonal, 2 for a matrix, 3 for local matrices
+    _fixed_metric: ClassVar[bool] = False
+
+    prototypes_per_class: Any
+    prototypes_init: Any
+    class_weight: Any
+    max_iter: int | None
+    tol: float
+    standardize: bool
+    warm_start: bool
+    verbose: bool | int
+    solver_: Solver
+    cost_history_: Array
+    n_iter_: int
+    _rows_seen: int
+    _first_batch: int
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on the rows of X, in which NaN marks a missing value, and return the model.
+
+        A fit that fails or is interrupted leaves the model as it was.
+        """
+        with self._attempt():
+            settings = read_settings(self)
+            resume = self.warm_start and self.__sklearn_is_fitted__()
+            if is_dask(X) and isinstance(settings.solver, SGD | VSGD):
+                raise ValueError(f"solver={self.solver!r} needs the data in memory. Use a batch solver, or partial_fit on each chunk.")
+            table, classes, sizes = self._read(X, y, sample_weight, resume, self.classes_ if resume else None)
+            columns, spread = describe(table, sizes.sum(), len(classes))
+            frame = self._frame(columns, spread, settings, rotate=self._omega_axes > 1)
+            result = self._train(table, classes, sizes, frame, spread, settings, resume, self.max_iter, self.tol)
+            self._rows_seen = self._first_batch = int(sizes.sum())
+            self.temperature_ = self._temperature(table, sizes, frame)
+        if not result.converged and self.tol and self.max_iter != 0 and isinstance(settings.solver, QuasiNewton):
+            warnings.warn(f"The cost was still falling when {result.message}. Raise max_iter or tol.", ConvergenceWarning, stacklevel=2)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Take one pass of SGD over a batch of rows, and return the model.
+
+        The first batch fixes the standardisation, the model for gaps and the starting values,
+        so it should be typical, and hold every class unless `prototypes_init` is given. `classes`
+        lists all labels of the stream, and defaults to those of the first batch. The rates are
+        those of `solver` if that is an :class:`~gmlvq.solvers.SGD`, and are otherwise chosen on
+        the first batch; they fall with the square root of the rows seen. Of several values of
+        `gamma`, the last holds.
+        """
+        with self._attempt():
+            settings, resume = read_settings(self), self.__sklearn_is_fitted__()
+            if is_dask(X):
+                raise ValueError("partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit.")
+            if isinstance(self.class_weight, str):
+                raise ValueError(f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead.")
+            known = self.classes_ if resume else None if classes is None else np.unique(classes)
+            if resume and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                raise ValueError(f"classes={classes!r} differs from the classes of the first call, {self.classes_.tolist()}.")
+            table, known, sizes = self._read(X, y, sample_weight, resume, known)
+            sgd = settings.solver if isinstance(settings.solver, SGD) else SGD()
+            if resume and isinstance(self.solver_, SGD):
+                sgd = replace(sgd, **{rate: getattr(self.solver_, rate) for rate in _RATES if getattr(sgd, rate) is None})
+            slowing = np.sqrt(self._first_batch / (self._first_batch + self._rows_seen)) if resume else 1.0
+            settings = replace(settings, gammas=settings.gammas[-1:], solver=_slowed(sgd, slowing), whiten=False)
+            if resume:  # a column that was constant so far gets its unit when it first moves
+                old, spread, past = self._columns, None, (self.cost_history_, self.n_iter_, self.temperature_)
+                moved = np.sqrt(column_moment(table, old.mean, np.ones_like(old.std), 2)[0])
+                columns = replace(old, std=np.where(old.std > 0, old.std, moved * (moved > 1e-12 * np.abs(old.mean))))
+            else:
+                columns, spread = describe(table, sizes.sum(), len(known))
+                self._rows_seen, self._first_batch = 0, int(sizes.sum())
+            frame = self._frame(columns, spread, settings, rotate=False)
+            self._train(table, known, sizes, frame, spread, settings, resume, 1, 0.0)
+            self.solver_ = _slowed(self.solver_, 1 / slowing)
+            self._rows_seen += int(sizes.sum())
+            self.temperature_ = self._temperature(table, sizes, frame)
+            if resume:  # each batch has a say in the temperature, in proportion to its size
+                share = min(2 * sizes.sum() / self._rows_seen, 1)
+                self.temperature_ = float(1 / (share / self.temperature_ + (1 - share) / past[2]))
+                self.cost_history_, self.n_iter_ = np.append(past[0], self.cost_history_[-1]), past[1] + 1
+        return self
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        before = dict(vars(self))
+        try:
+            with threads.held(), np.errstate(all="ignore"):
+                yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, resume: bool, classes: Array | None) -> tuple[Rows, Array, Array]:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if is_dask(X):
+            return encode(scatter(self, X, y, sample_weight, not resume), None, self.class_weight, classes)
+        table = read_table(read_columns(self, X, not resume), y, sample_weight)
+        return encode(table, self._names, self.class_weight, classes)
+
+    def _frame(self, columns: Any, spread: Spread | None, settings: Settings, rotate: bool) -> Coordinates:
+        scale = np.where(columns.std > 0, columns.std, 1) if self.standardize else np.ones_like(columns.std)
+        if not self.standardize and isinstance(settings.solver, QuasiNewton) and getattr(self, "precondition", True):
+            scale *= columns.std.max()  # one factor for all columns leaves the model as it is
+        return Coordinates(columns, scale, spread, rotate=rotate, whiten=settings.whiten)
+
+    def _n_matrices(self, labels: Array) -> tuple[int, ...]:
+        return ()
+
+    def _given_start(self, labels: Array, scale: Array, M: int | None, resume: bool) -> tuple[Array | None, Array | None]:
+        """Return the prototypes, in the user's units, and the Ω that the user or an earlier fit provides."""
+        L, N, K = len(labels), len(scale), self._n_matrices(labels)
+        if resume:
+            if not np.array_equal(labels, self._geometry()[2]) or self._omega.shape[:-2] != K or M not in (None, self._n_features_out):
+                raise ValueError("prototypes_per_class, n_components and matrix_per cannot change while training continues.")
+            rescale = np.where(self._columns.std > 0, scale / self.scale_, 1)
+            omega = self._omega * (rescale / rescale.max())
+            if omega.ndim == 1:
+                omega = np.where(self._columns.std > 0, omega, omega[self._columns.std > 0].mean())
+            return self.prototypes_, None if self._fixed_metric else omega
+        W, omega = self.prototypes_init, getattr(self, "omega_init", None)
+        if W is not None and (W := check_floats("prototypes_init", W, 2)).shape != (L, N):
+            raise ValueError(f"prototypes_init must have shape {(L, N)}, by prototypes_per_class and X; got {W.shape}.")
+        if omega is not None:
+            omega = check_floats("omega_init", omega, *((2, 3) if K else (self._omega_axes,)))
+            rows = (M or min(omega.shape[-2], N),) if omega.ndim > 1 else ()
+            if omega.shape != (shape := (*K[: omega.ndim - 2], *rows, N)):
+                raise ValueError(f"omega_init must have shape {shape}; got {omega.shape}.")
+        return W, omega
+
+    def _objective(
+        self, table: Rows, classes: Array, sizes: Array, frame: Coordinates, spread: Spread | None, settings: Settings, resume: bool
+    ) -> tuple[Objective, int]:
+        """Return the objective in working coordinates, with its start, and the rows that `omega_` is to have."""
+        labels = start.prototype_classes(self.prototypes_per_class, classes)
+        N, r, K = len(frame.scale), frame.size, self._n_matrices(labels)
+        if (settings.n_components or 0) > N:
+            raise ValueError(f"n_components={settings.n_components} exceeds the {N} feature(s) of X.")
+        W, omega = self._given_start(labels, frame.scale, settings.n_components, resume)
+        if W is None:
+            start.check_class_sizes(labels, classes, sizes)
+        M = 1 if self._omega_axes == 1 else omega.shape[-2] if omega is not None else settings.n_components or r
+        require_memory(np.prod(K) * M * (3 * N + 40 * r), "Training Ω", "Lower n_components, or the number of local matrices.")
+        require_memory(len(labels) * (3 * N + 40 * r + 20_000), "Training the prototypes", "Lower prototypes_per_class.")
+        if isinstance(table, Table):
+            require_memory(len(table.X) * r, "A working copy of X", "Use fewer rows, partial_fit, or a Dask array.")
+        working = block_map(table, frame.rows, r)
+        if isinstance(working, Scattered):
+            working = working.persisted()
+
+        if W is not None:
+            W = frame.into_span((W - frame.columns.mean) / frame.scale)
+        else:
+            assert spread is not None
+            W = start.start_prototypes(working, labels, spread, frame, settings.rng)
+        if omega is not None:
+            omega = start.with_rows(frame.into_span(omega), r, revive=resume)
+            if not (omega.any(axis=(1, 2)).all() if omega.ndim == 3 else omega.any()):
+                raise ValueError("omega_init is zero on every column that varies, so that every distance is zero.")
+        elif self._omega_axes == 1:
+            omega = np.full(r, r**-0.5)
+        else:
+            assert spread is not None
+            omega = start.start_matrix(min(M, r), W, spread, frame)
+        omega = frame.omega_in(np.broadcast_to(omega, (*K, *omega.shape[-2:])))
+        if settings.whiten:
+            omega = omega * (_BALANCE * np.sqrt(np.prod(K)) / np.linalg.norm(omega))
+        matrix_of = np.arange(len(labels)) if (len(labels),) == K else labels
+        lift = frame.lift(entrywise=settings.penalty is not None and not settings.penalty.spectral)
+        penalty = (settings.penalty, settings.beta, self._fixed_metric, lift)
+        return Objective(working, frame.points_in(W), labels, omega, matrix_of, 0.0, *penalty), M
+
+    def _train(
+        self, table: Rows, classes: Array, sizes: Array, frame: Coordinates, spread: Spread | None,
+        settings: Settings, resume: bool, max_iter: int | None, tol: float,
+    ) -> Result:  # fmt: skip
+        objective, M = self._objective(table, classes, sizes, frame, spread, settings, resume)
+        theta, solver, history = objective.start, settings.solver, []
+        for gamma in settings.gammas:
+            objective = replace(objective, _gamma=gamma or 0.0)
+            with _progress(self.verbose, gamma) as report:
+                result = solver.minimize(objective, theta, max_iter=max_iter, tol=tol, callback=report, random_state=settings.rng)
+            theta, solver = result.theta, result.solver
+            history.extend(result.cost_history[bool(history) :])
+
+        W, omega, history[-1] = unique_form(objective, theta, result.cost_history[-1], frame, slack=1e-9)
+        W, omega, labels = frame.out_of_span(W), frame.out_of_span(omega), objective._labels
+        order = np.lexsort((W[:, frame.varying[0]], labels))  # prototypes of one class can trade places
+        if omega.ndim > 1:
+            omega = np.concatenate([omega, np.zeros((*omega.shape[:-2], M - omega.shape[-2], omega.shape[-1]))], axis=-2)
+            omega = oriented(omega[order] if omega.shape[:-2] == order.shape else omega, W, labels)
+        self.classes_, self.prototype_labels_ = classes, classes[labels]
+        self.prototypes_, self._omega, self._columns = frame.columns.mean + W[order] * frame.scale, omega, frame.columns
+        self.scale_ = frame.scale if self.standardize else np.ones_like(frame.scale)
+        if not (np.isfinite(self.prototypes_).all() and np.isfinite(omega).all()):
+            raise ValueError("The fit overflowed. Use standardize=True, or scale the columns down.")
+        self.cost_history_, self.n_iter_ = np.array(history), len(history) - 1
+        self.converged_, self.stop_reason_, self.solver_ = result.converged, result.message, solver
+        self.gamma_, self.penalty_, self.beta_ = settings.gammas[-1], settings.penalty, settings.beta
+        return result
+
+    def _temperature(self, table: Rows, sizes: Array, frame: Coordinates) -> float:
+        return fit_temperature(table, self._distances(by_class=True, relative=True), sizes, frame.size)
+
+
+_RATES = ("rate_prototypes", "rate_omega")
+
+
+def _slowed(sgd: Any, factor: float) -> SGD:
+    return replace(sgd, **{rate: float(factor * getattr(sgd, rate)) for rate in _RATES if getattr(sgd, rate) is not None})
+
+
+@contextmanager
+def _progress(verbose: bool | int, gamma: float | None) -> Iterator[Any]:
+    if not verbose:
+        yield None
+        return
+    with tqdm(desc=f"gamma={gamma}", initial=-1) as bar:
+        yield lambda theta, cost: (bar.set_postfix(cost=cost, refresh=False), bar.update())

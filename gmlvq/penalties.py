@@ -1,0 +1,153 @@
+"""Penalties on Ω.
+
+Calling a penalty returns its value and gradient at the *normalised* matrix Ω/‖Ω‖. The cost
+ignores the size of Ω, so a solver would escape any other penalty by shrinking or inflating it.
+A vector stands for a diagonal Ω, and for a stack of local matrices the value is their mean.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._core import Array
+from ._core.checks import check_floats, check_number
+
+__all__ = ["SCAD", "LogDet", "Nuclear", "Penalty"]
+
+
+class Penalty(ABC):
+    """The base of all penalties. A subclass defines :meth:`raw`."""
+
+    #: The weight that an estimator uses when its `beta` is None.
+    default_beta: ClassVar[float] = 0.01
+    #: Whether the value depends on the singular values alone, so that any orthonormal basis will do.
+    spectral: ClassVar[bool] = False
+    #: Whether a negative weight makes sense.
+    signed: ClassVar[bool] = False
+
+    @abstractmethod
+    def raw(self, omega: Array) -> tuple[float, Array]:
+        """Return the value and gradient for one matrix or diagonal, without normalising it."""
+
+    def __call__(self, omega: ArrayLike) -> tuple[float, Array]:
+        omega = check_floats("omega", omega, 1, 2, 3, finite=False)
+        if omega.ndim == 3:
+            values, gradients = zip(*map(self, omega), strict=True)
+            return float(np.mean(values)), np.array(gradients) / len(omega)
+        norm = np.linalg.norm(omega)
+        if not 0 < norm < np.inf:
+            return np.inf, np.zeros_like(omega)
+        unit = omega / norm
+        value, G = self.raw(unit)
+        return value, (G - np.vdot(G, unit) * unit) / norm
+
+
+@dataclass(frozen=True)
+class Nuclear(Penalty):
+    """The smooth Schatten function Σ (σᵢ² + δ)^(p/2); by default the nuclear norm Σ σᵢ.
+
+    A positive weight favours low rank, and a negative one a flat spectrum.
+
+    Parameters
+    ----------
+    p : float
+        The exponent.
+    smoothing : float
+        δ. Without it there is a kink wherever a singular value is zero, and the gradient
+        returned there leaves that singular value out.
+
+    Examples
+    --------
+    >>> from gmlvq.penalties import Nuclear
+    >>> value, gradient = Nuclear()([[3.0, 0.0], [0.0, 4.0]])
+    >>> round(value, 6)
+    1.4
+    """
+
+    p: float = 1.0
+    smoothing: float = 0.0
+    default_beta = -0.02
+    spectral = True
+    signed = True
+
+    def __post_init__(self) -> None:
+        check_number("p", self.p, above=0)
+        check_number("smoothing", self.smoothing, least=0)
+
+    def raw(self, omega: Array) -> tuple[float, Array]:
+        if omega.ndim == 1:
+            value, slopes = self._of_eigenvalues(omega**2)
+            return value, slopes * omega
+        if self.smoothing > 1e-12 and len(omega) <= omega.shape[1]:  # faster, and δ hides the lost digits
+            eigenvalues, U = np.linalg.eigh(omega @ omega.T)
+            value, slopes = self._of_eigenvalues(eigenvalues.clip(0))
+            return value, (U * slopes) @ (U.T @ omega)
+        U, sigma, Vt = np.linalg.svd(omega, full_matrices=False)
+        sigma[sigma < 1e-14 * sigma[0]] = 0
+        value, slopes = self._of_eigenvalues(sigma**2)
+        return value, (U * (slopes * sigma)) @ Vt
+
+    def _of_eigenvalues(self, eigenvalues: Array) -> tuple[float, Array]:
+        shifted = eigenvalues + self.smoothing
+        terms = shifted ** (self.p / 2)
+        return float(terms.sum()), self.p * terms / np.where(shifted > 0, shifted, 1)
+
+
+@dataclass(frozen=True)
+class LogDet(Penalty):
+    """−½ ln det(ΩΩᵀ) = −Σ ln σᵢ, which keeps all M singular values away from zero.
+
+    The M×M matrix ΩΩᵀ serves at limited rank too, where det Λ is zero. The value is infinite
+    if the rows of Ω are dependent.
+    """
+
+    default_beta = 0.002
+    spectral = True
+
+    def raw(self, omega: Array) -> tuple[float, Array]:
+        if omega.ndim == 1:
+            return (float(-np.log(np.abs(omega)).sum()), -1 / omega) if omega.all() else (np.inf, 0 * omega)
+        try:
+            root = np.linalg.cholesky(gram := omega @ omega.T)
+            return float(-np.log(np.diag(root)).sum()), -np.linalg.solve(gram, omega)
+        except np.linalg.LinAlgError:
+            return np.inf, 0 * omega
+
+
+@dataclass(frozen=True)
+class SCAD(Penalty):
+    """The smoothly clipped absolute deviation, summed over the entries of Ω.
+
+    An entry's penalty rises with slope κ up to κ, and levels off at aκ. It is no function of
+    Λ: rotating Ω changes it.
+
+    Parameters
+    ----------
+    threshold : float
+        κ, in units of 1/√(MN), the root mean square entry of a normalised Ω.
+    a : float
+        Above 2.
+    smoothing : float
+        Replaces an entry's absolute value t by √(t² + smoothing·κ²), which rounds the kink at zero.
+    """
+
+    threshold: float = 1.0
+    a: float = 3.7
+    smoothing: float = 0.0
+    default_beta = 0.02
+
+    def __post_init__(self) -> None:
+        check_number("threshold", self.threshold, above=0)
+        check_number("a", self.a, above=2)
+        check_number("smoothing", self.smoothing, least=0)
+
+    def raw(self, omega: Array) -> tuple[float, Array]:
+        kappa, a = self.threshold / np.sqrt(omega.size), self.a
+        t = np.sqrt(omega**2 + self.smoothing * kappa**2)
+        bend = t.clip(kappa, a * kappa) - kappa
+        value = kappa * np.minimum(t, a * kappa) - bend**2 / (2 * (a - 1))
+        slope = kappa - bend / (a - 1)
+        return float(value.sum()), slope * omega / np.where(t > 0, t, 1)

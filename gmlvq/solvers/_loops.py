@@ -1,0 +1,173 @@
+"""The compiled loops over single examples.
+
+Ω always has three axes here, (K, M, N). A diagonal is passed with shape (1, 1, N) and a flag.
+`drift` is the gradient of the penalty, which the caller refreshes, or empty.
+"""
+
+import numpy as np
+
+from .._core import Array
+from .._core.kernel import example_terms, winners
+from .._core.machine import compiled
+
+# The prototypes' classes, the matrix of each, whether Ω is diagonal, and γ.
+Model = tuple[Array, Array, bool, float]
+
+
+@compiled
+def _measure(x: Array, W: Array, omega: Array, model: Model, Z: Array, U: Array, d: Array, size: Array) -> None:
+    """Fill Z with x − w, U with Ωz and d with the distances, dividing those by ‖Ω‖² if it is local."""
+    _, matrix_of, diagonal, _ = model
+    K, M, N = omega.shape
+    if K > 1:
+        for k in range(K):
+            total = 0.0
+            for m in range(M):
+                for n in range(N):
+                    total += omega[k, m, n] ** 2
+            size[k] = total
+    for j in range(len(W)):
+        k, total = matrix_of[j], 0.0
+        for n in range(N):
+            Z[j, n] = x[n] - W[j, n]
+        if diagonal:
+            for n in range(N):
+                total += (omega[0, 0, n] * Z[j, n]) ** 2
+        else:
+            for m in range(M):
+                u = 0.0
+                for n in range(N):
+                    u += omega[k, m, n] * Z[j, n]
+                U[j, m] = u
+                total += u * u
+        d[j] = total / size[k]
+
+
+@compiled
+def add_gradient(
+    x: Array, label: int, weight: float, W: Array, omega: Array, model: Model,
+    to_W: Array, times_W: float, to_omega: Array, times_omega: float, Z: Array, U: Array, d: Array, size: Array,
+) -> None:  # fmt: skip
+    """Add multiples of one example's two gradients to `to_W` and `to_omega`, which may be W and Ω themselves."""
+    labels, matrix_of, diagonal, gamma = model
+    K, M, N = omega.shape
+    _measure(x, W, omega, model, Z, U, d, size)
+    plus, minus = winners(d, labels, label)
+    _, chi_plus, chi_minus = example_terms(d[plus], d[minus], gamma)
+    k_plus, k_minus = matrix_of[plus], matrix_of[minus]
+    chi_plus *= weight / size[k_plus]
+    chi_minus *= weight / size[k_minus]
+    if diagonal:
+        for n in range(N):
+            o, z_plus, z_minus = omega[0, 0, n], Z[plus, n], Z[minus, n]
+            to_W[plus, n] += times_W * chi_plus * o * o * z_plus
+            to_W[minus, n] += times_W * chi_minus * o * o * z_minus
+            to_omega[0, 0, n] -= times_omega * o * (chi_plus * z_plus**2 + chi_minus * z_minus**2)
+        return
+    for j, k, chi in ((plus, k_plus, chi_plus), (minus, k_minus, chi_minus)):  # χΩᵀu, while Ω is still the old one
+        for m in range(M):
+            a = times_W * chi * U[j, m]
+            for n in range(N):
+                to_W[j, n] += a * omega[k, m, n]
+    for j, k, chi in ((plus, k_plus, chi_plus), (minus, k_minus, chi_minus)):  # −χuzᵀ
+        for m in range(M):
+            if K > 1:  # the derivative of the division by ‖Ω‖²
+                for n in range(N):
+                    to_omega[k, m, n] += times_omega * chi * d[j] * omega[k, m, n]
+            a = times_omega * chi * U[j, m]
+            for n in range(N):
+                to_omega[k, m, n] -= a * Z[j, n]
+
+
+@compiled
+def sgd_steps(
+    X: Array, y: Array, weight: Array, order: Array, W: Array, omega: Array, model: Model, drift: Array,
+    rate_W: float, rate_omega: float, normalize: bool,
+) -> None:  # fmt: skip
+    """Take one step of Algorithm 1 for each example in `order`, in place."""
+    K, M, N = omega.shape
+    Z, U, d, size = np.empty((len(W), N)), np.empty((len(W), M)), np.empty(len(W)), np.ones(K)
+    entries = omega.reshape(K, M * N)
+    for mu in order:
+        add_gradient(X[mu], y[mu], weight[mu], W, omega, model, W, -rate_W, omega, -rate_omega, Z, U, d, size)
+        for k in range(K):
+            if len(drift):
+                for i in range(M * N):
+                    entries[k, i] -= rate_omega * drift[k * M * N + i]
+            if normalize:
+                total = 0.0
+                for i in range(M * N):
+                    total += entries[k, i] ** 2
+                factor = 1 / np.sqrt(total)
+                for i in range(M * N):
+                    entries[k, i] *= factor
+
+
+@compiled
+def example_gradient(
+    x: Array, label: int, weight: float, theta: Array, shape: tuple[int, int, int], model: Model, drift: Array,
+    learn_omega: float, out: Array,
+) -> None:  # fmt: skip
+    """Write one example's gradient in θ to `out`."""
+    L, (K, M, N) = len(model[0]), shape
+    for i in range(len(out)):
+        out[i] = 0.0
+    for i in range(len(drift)):
+        out[L * N + i] = drift[i]
+    W, omega = theta[: L * N].reshape(L, N), theta[L * N :].reshape(shape)
+    to_W, to_omega = out[: L * N].reshape(L, N), out[L * N :].reshape(shape)
+    Z, U, d, size = np.empty((L, N)), np.empty((L, M)), np.empty(L), np.ones(K)
+    add_gradient(x, label, weight, W, omega, model, to_W, 1.0, to_omega, learn_omega, Z, U, d, size)
+
+
+_TINY = 1e-150  # keeps a parameter that has never had a gradient from dividing zero by zero
+
+
+@compiled
+def _local_update(theta: Array, now: Array, shifted: Array, g: Array, v: Array, h: Array, tau: Array) -> None:
+    for i in range(len(theta)):
+        new = 1 / tau[i]
+        h[i] += new * (abs(shifted[i] - now[i]) / (abs(g[i]) + _TINY) * (g[i] != 0) - h[i])
+        g[i] += new * (now[i] - g[i])
+        v[i] += new * (now[i] ** 2 - v[i])
+        signal = g[i] ** 2 / (v[i] + _TINY)
+        theta[i] -= signal / (h[i] + _TINY) * (h[i] > 0) * now[i]
+        tau[i] = (1 - signal) * tau[i] + 1
+
+
+@compiled
+def _block_update(theta: Array, now: Array, shifted: Array, g: Array, v: Array, h: Array, tau: Array, largest: bool) -> None:
+    new, g_squared, length, h_sum = 1 / tau[0], 0.0, 0.0, 0.0
+    for i in range(len(theta)):
+        h[i] += new * (abs(shifted[i] - now[i]) / (abs(g[i]) + _TINY) * (g[i] != 0) - h[i])
+        g[i] += new * (now[i] - g[i])
+        v[i] += new * (now[i] ** 2 - v[i])
+        g_squared += g[i] ** 2
+        length += v[i]
+        h_sum += h[i]
+    curvature = h.max() if largest else h_sum / len(theta)
+    signal = g_squared / (length + _TINY)
+    rate = signal / curvature if curvature > 0 else 0.0
+    for i in range(len(theta)):
+        theta[i] -= rate * now[i]
+    tau[0] = (1 - signal) * tau[0] + 1
+
+
+@compiled
+def vsgd_steps(
+    X: Array, y: Array, weight: Array, order: Array, theta: Array, shape: tuple[int, int, int], model: Model,
+    drift: Array, learn_omega: float, g: Array, v: Array, h: Array, tau: Array, variant: int,
+) -> None:  # fmt: skip
+    """Take one step of Algorithm 2 for each example in `order`, in place. Variants 0, 1, 2 are l, b1, b2."""
+    now, shifted, probe = np.empty(len(theta)), np.empty(len(theta)), np.empty(len(theta))
+    split = len(model[0]) * shape[2]
+    for mu in order:
+        for i in range(len(theta)):
+            probe[i] = theta[i] + g[i]
+        example_gradient(X[mu], y[mu], weight[mu], theta, shape, model, drift, learn_omega, now)
+        example_gradient(X[mu], y[mu], weight[mu], probe, shape, model, drift, learn_omega, shifted)
+        if variant == 0:
+            _local_update(theta, now, shifted, g, v, h, tau)
+        else:
+            for a, b in ((0, split), (split, len(theta))):
+                _block_update(theta[a:b], now[a:b], shifted[a:b], g[a:b], v[a:b], h[a:b], tau[a:b], variant == 1)

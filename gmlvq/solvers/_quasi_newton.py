@@ -1,0 +1,179 @@
+"""BFGS and L-BFGS, which differ only in how they remember the curvature."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg.blas import dsymv, dsyr2
+
+from .._core import Array
+from .._core.checks import check_integer, check_number
+from .._core.machine import compiled, require_memory
+from ._base import Solver, Steps
+
+
+def wolfe_search(
+    objective: Callable[[Array], tuple[float, Array]], theta: Array, cost: float, slope: float, p: Array, eta: float
+) -> tuple[Array, float, Array] | None:
+    """Return the step ηp, cost and gradient at a point that meets the Wolfe conditions, or None.
+
+    These are the weak conditions, which unlike the strong ones can be met across a kink.
+    """
+    low, cost_low, slope_low, high, cost_high = 0.0, cost, slope, np.inf, np.inf
+    for _ in range(30):
+        step = eta * p
+        new_cost, gradient = objective(theta + step)
+        new_slope = gradient @ p
+        if not (new_cost < cost and new_cost <= cost + 1e-4 * eta * slope and np.isfinite(new_slope)):  # too far
+            high, cost_high = eta, new_cost
+        elif new_slope < 0.9 * slope:  # not far enough
+            low, cost_low, slope_low = eta, new_cost, new_slope
+        else:
+            return step, new_cost, gradient
+        if high == np.inf:
+            eta *= 4
+        else:  # go to the minimum of a parabola, but well inside the bracket
+            fall = -slope_low * (high - low)
+            if fall < 1e-16 * abs(cost):
+                break
+            fraction = fall / (2 * (cost_high - cost_low + fall))
+            eta = low + (high - low) * (min(fraction, 0.5) if fraction > 0.1 else 0.1)
+    return None
+
+
+class _DenseMemory:
+    """The inverse Hessian's approximation C, of which BLAS keeps one triangle up to date in place."""
+
+    def __init__(self, n: int) -> None:
+        require_memory(n * n, f"BFGS's {n}×{n} matrix", 'Use L-BFGS (solver="lbfgs"), or lower n_components.')
+        self.C = np.eye(n, order="F")
+
+    def times(self, gradient: Array) -> Array:
+        return dsymv(1.0, self.C, gradient)
+
+    def update(self, s: Array, y: Array) -> None:
+        # (I − ρsyᵀ) C (I − ρysᵀ) + ρssᵀ, multiplied out, is C + suᵀ + usᵀ.
+        rho, Cy = 1 / (s @ y), self.times(y)
+        u = 0.5 * rho * (1 + rho * (y @ Cy)) * s - rho * Cy
+        self.C = dsyr2(1.0, s, u, a=self.C, overwrite_a=True)
+
+
+@compiled
+def two_loop(q: Array, S: Array, Y: Array, rho: Array, count: int, scale: float) -> None:
+    """Overwrite q by Cq, for the C that starts at scale·I. Pair t lies in row t modulo the memory."""
+    first, alpha = max(count - len(S), 0), np.empty(len(S))
+    for t in range(count - 1, first - 1, -1):
+        i, sq = t % len(S), 0.0
+        for n in range(len(q)):
+            sq += S[i, n] * q[n]
+        alpha[i] = a = rho[i] * sq
+        for n in range(len(q)):
+            q[n] -= a * Y[i, n]
+    for n in range(len(q)):
+        q[n] *= scale
+    for t in range(first, count):
+        i, yq = t % len(S), 0.0
+        for n in range(len(q)):
+            yq += Y[i, n] * q[n]
+        b = alpha[i] - rho[i] * yq
+        for n in range(len(q)):
+            q[n] += b * S[i, n]
+
+
+class _LimitedMemory:
+    """The last few pairs (s, y), which stand for C."""
+
+    def __init__(self, n: int, size: int, rescale: bool) -> None:
+        require_memory((2 * size + 8) * n, f"L-BFGS on {n} parameters", "Lower n_components, or the solver's memory.")
+        self.S, self.Y, self.rho = np.empty((size, n)), np.empty((size, n)), np.empty(size)
+        self.count, self.scale, self.rescale = 0, 1.0, rescale
+
+    def times(self, gradient: Array) -> Array:
+        q = np.array(gradient, dtype=float)
+        two_loop(q, self.S, self.Y, self.rho, self.count, self.scale)
+        return q
+
+    def update(self, s: Array, y: Array) -> None:
+        i, sy = self.count % len(self.S), s @ y
+        self.S[i], self.Y[i], self.rho[i] = s, y, 1 / sy
+        self.count += 1
+        if self.rescale:
+            self.scale = float(sy / (y @ y))
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuasiNewton(Solver):
+    step_tol: float = 1e-6
+    default_max_iter = 1000
+
+    def __post_init__(self) -> None:
+        check_number("step_tol", self.step_tol, least=0)
+
+    @abstractmethod
+    def _memory(self, n: int) -> _DenseMemory | _LimitedMemory: ...
+
+    def steps(self, objective: Any, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
+        memory = self._memory(len(theta))
+        cost, gradient = objective(theta)
+        yield theta, cost
+        eta = 1 / np.linalg.norm(gradient)  # nothing is known of the curvature yet: try a step of length one
+        while gradient.any():
+            p = -memory.times(gradient)
+            found = wolfe_search(objective, theta, cost, gradient @ p, p, float(eta))
+            if found is None:
+                return "no step lowers the cost further: a minimum to rounding error, or a kink"
+            s, cost, new_gradient = found
+            memory.update(s, new_gradient - gradient)
+            theta, gradient, eta = theta + s, new_gradient, np.float64(1)
+            yield theta, cost
+            if np.linalg.norm(s) < self.step_tol:
+                return f"the step was shorter than step_tol={self.step_tol:g}"
+        return "the gradient is zero"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BFGS(QuasiNewton):
+    """BFGS with a Wolfe line search. Its matrix has as many rows and columns as there are parameters.
+
+    Parameters
+    ----------
+    step_tol : float
+        Stop after a step shorter than this.
+    """
+
+    def _memory(self, n: int) -> _DenseMemory:
+        return _DenseMemory(n)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LBFGS(QuasiNewton):
+    """Limited-memory BFGS with a Wolfe line search.
+
+    Parameters
+    ----------
+    step_tol : float
+        Stop after a step shorter than this.
+    memory : int
+        How many of the latest steps to remember.
+    rescale : bool
+        Start each recursion from (sᵀy / yᵀy) I rather than I.
+
+    Examples
+    --------
+    >>> from gmlvq.solvers import LBFGS
+    >>> result = LBFGS().minimize(lambda x: ((x - 3) @ (x - 3), 2 * (x - 3)), [0.0, 1.0])
+    >>> result.theta.round(6).tolist(), result.converged
+    ([3.0, 3.0], True)
+    """
+
+    memory: int = 20
+    rescale: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("memory", self.memory)
+
+    def _memory(self, n: int) -> _LimitedMemory:
+        return _LimitedMemory(n, self.memory, self.rescale)
