@@ -15,7 +15,10 @@ def project(X: Array, omega: Array) -> Array:
     """Return Ωx for each row x; with local matrices, one result for each matrix."""
     if omega.ndim == 1:
         return X * omega
-    return (X @ omega.reshape(-1, omega.shape[-1]).T).reshape(len(X), *omega.shape[:-1])
+    columns = omega.reshape(-1, omega.shape[-1]).T
+    if columns.size < 2**14:  # BLAS has a faster way for small matrices if neither is transposed
+        columns = np.ascontiguousarray(columns)
+    return (X @ columns).reshape(len(X), *omega.shape[:-1])
 
 
 def project_prototypes(W: Array, omega: Array, matrix_of: Array) -> Array:
@@ -28,15 +31,15 @@ def distances(X: Array, W: Array, omega: Array, matrix_of: Array) -> Array:
     Z, V = project(X, omega), project_prototypes(W, omega, matrix_of)
     if omega.ndim == 3:
         return local_distances(Z, V, matrix_of)
-    return np.maximum(np.einsum("pm,pm->p", Z, Z)[:, None] + (Z @ (-2 * V.T) + (V * V).sum(axis=1)), 0)
+    return np.maximum(np.vecdot(Z, Z)[:, None] + (Z @ (-2 * V.T) + (V * V).sum(axis=1)), 0)
 
 
 def shared_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> tuple[float, Array, Array]:
     """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
     Z = project(X, omega)
-    ranking = Z @ -V.T  # with ‖v‖²/2 added, this orders the prototypes as their distances do
-    ranking += 0.5 * (V * V).sum(axis=1)
-    A = np.zeros_like(V)
+    ranking = Z @ np.ascontiguousarray(-V.T)
+    ranking += 0.5 * np.vecdot(V, V)  # ‖v‖²/2 − z·v orders the prototypes as their distances do
+    A = np.zeros(V.shape)
     cost = shared_pass(Z, V, ranking, y, weight, labels, gamma, A)
     R = Z  # the pass has overwritten it
     return cost, A, R.T @ X if omega.ndim == 2 else np.einsum("pn,pn->n", R, X)

@@ -24,15 +24,14 @@ def example_terms(d_plus: float, d_minus: float, gamma: float) -> tuple[float, f
 
 
 @compiled
-def winners(distances: Array, labels: Array, label: int) -> tuple[int, int]:
-    """Return the nearest prototype that has the label, and the nearest that has not."""
+def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, int]:
+    """Return the nearest prototype to row μ that has the label, and the nearest that has not."""
     plus, minus, d_plus, d_minus = 0, 0, np.inf, np.inf
-    for j in range(len(labels)):
-        if labels[j] == label:
-            if distances[j] < d_plus:
-                plus, d_plus = j, distances[j]
-        elif distances[j] < d_minus:
-            minus, d_minus = j, distances[j]
+    for j in range(len(labels)):  # without branches, which the processor could not predict
+        right = distances[mu, j] if labels[j] == label else np.inf
+        wrong = np.inf if labels[j] == label else distances[mu, j]
+        plus, d_plus = j if right < d_plus else plus, min(right, d_plus)
+        minus, d_minus = j if wrong < d_minus else minus, min(wrong, d_minus)
     return plus, minus
 
 
@@ -41,19 +40,25 @@ def shared_pass(Z: Array, V: Array, ranking: Array, y: Array, weight: Array, lab
     """Return the summed cost of the projected rows Z against the projected prototypes V.
 
     With u = z − v for a winner, add χu to its row of A, and overwrite z by −(χ₊u₊ + χ₋u₋).
+    Four short loops let the processor overlap successive rows, which one long loop does not.
     """
-    cost = 0.0
-    for mu in range(len(Z)):
-        plus, minus = winners(ranking[mu], labels, y[mu])
-        d_plus = d_minus = 0.0
-        for m in range(Z.shape[1]):
+    B, M = Z.shape
+    pair, d, chi, cost = np.empty((B, 2), np.uint32), np.empty((B, 2)), np.empty((B, 2)), 0.0
+    for mu in range(B):
+        pair[mu, 0], pair[mu, 1] = winners(ranking, mu, labels, y[mu])
+    for mu in range(B):
+        plus, minus, d_plus, d_minus = pair[mu, 0], pair[mu, 1], 0.0, 0.0
+        for m in range(M):
             d_plus += (Z[mu, m] - V[plus, m]) ** 2
             d_minus += (Z[mu, m] - V[minus, m]) ** 2
-        phi, chi_plus, chi_minus = example_terms(d_plus, d_minus, gamma)
+        d[mu, 0], d[mu, 1] = d_plus, d_minus
+    for mu in range(B):
+        phi, chi[mu, 0], chi[mu, 1] = example_terms(d[mu, 0], d[mu, 1], gamma)
         cost += weight[mu] * phi
-        chi_plus *= weight[mu]
-        chi_minus *= weight[mu]
-        for m in range(Z.shape[1]):
+    for mu in range(B):
+        plus, minus = pair[mu, 0], pair[mu, 1]
+        chi_plus, chi_minus = weight[mu] * chi[mu, 0], weight[mu] * chi[mu, 1]
+        for m in range(M):
             pull = chi_plus * (Z[mu, m] - V[plus, m])
             push = chi_minus * (Z[mu, m] - V[minus, m])
             A[plus, m] += pull
@@ -83,7 +88,7 @@ def local_pass(
     distances = local_distances(Z, V, matrix_of)
     cost = 0.0
     for mu in range(len(Z)):
-        plus, minus = winners(distances[mu], labels, y[mu])
+        plus, minus = winners(distances, mu, labels, y[mu])
         phi, chi_plus, chi_minus = example_terms(distances[mu, plus], distances[mu, minus], gamma)
         cost += weight[mu] * phi
         for j, chi in ((plus, weight[mu] * chi_plus), (minus, weight[mu] * chi_minus)):

@@ -97,6 +97,13 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
     def _feature_names(self) -> list[str]:
         return self._names or [f"x{i}" for i in range(len(self.scale_))]
 
+    def _lambda_of(self, features: Array) -> Array:
+        """Return the rows and columns of Λ, or of the mean Λ, that belong to some features."""
+        if self._omega.ndim == 1:
+            return np.diag(self._omega[features] ** 2)
+        rows = self._omega.reshape(-1, len(self.scale_))[:, features]
+        return rows.T @ rows / np.vdot(self._omega, self._omega)
+
     def _geometry(self) -> tuple[Array, Array, Array, Array]:
         """Return the prototypes and Ω in standard scores, each prototype's class number, and its matrix."""
         check_is_fitted(self)
@@ -186,15 +193,18 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
         _, sigma, Vt = np.linalg.svd(self._omega.reshape(K * M, N) / np.sqrt(K), full_matrices=False)
         return oriented(sigma[:M, None] * Vt[:M], (self.prototypes_ - self.mean_) / self.scale_, self._geometry()[2])
 
+    def _projection(self) -> Block:
+        columns, view = self._columns, self._view()
+        stretched = view * columns.std / self.scale_
+        if view.ndim == 1:
+            order = np.argsort(-view, kind="stable")
+            return lambda X: (columns.standardised(X) * stretched)[:, order]
+        return lambda X: columns.standardised(X) @ stretched.T
+
     def transform(self, X: ArrayLike) -> Array:
         """Return Ω(x − mean_)/scale_ for each row. The first two columns make the discriminant plot."""
         check_is_fitted(self)
-        columns, view = self._columns, self._view()
-        order = np.argsort(-view, kind="stable") if view.ndim == 1 else None
-        view = view * columns.std / self.scale_
-        if order is not None:
-            return self._apply(X, lambda block: (columns.standardised(block) * view)[:, order], len(view))
-        return self._apply(X, lambda block: columns.standardised(block) @ view.T, len(view))
+        return self._apply(X, self._projection(), self._n_features_out)
 
     def explain(self, x: ArrayLike) -> Explanation:
         """Explain the prediction for one row, given as a vector, a Series or a table of one row."""

@@ -77,7 +77,11 @@ def read_columns(model: Any, X: Any, reset: bool) -> Array:
         array = np.column_stack([_numbers_of(frame.iloc[:, i], _column(names, i)) for i in range(frame.shape[1])])
     if not (isinstance(array, np.ndarray) and array.ndim == 2 and array.size and array.dtype.kind in "biuf"):
         array = check_array(array, ensure_all_finite=False, estimator=model, input_name="X")
-    validate_data(model, X if hasattr(X, "columns") else array, reset=reset, skip_check_array=True)
+    if reset and isinstance(X, np.ndarray):  # what the next branch would do, less the time it takes to look for names
+        model.n_features_in_ = array.shape[1]
+        vars(model).pop("feature_names_in_", None)
+    else:
+        validate_data(model, X if hasattr(X, "columns") else array, reset=reset, skip_check_array=True)
     return array
 
 

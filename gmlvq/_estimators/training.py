@@ -28,7 +28,7 @@ from .inputs import encode, read_columns, read_table
 from .settings import Settings, read_settings
 from .unique import oriented, unique_form
 
-_BALANCE = 1.0  # ‖Ω‖ in working coordinates, which sets the curvature in Ω against that in the prototypes
+_BALANCE = 3.0  # ‖Ω‖ in working coordinates, which sets the curvature in Ω against that in the prototypes
 
 
 class Trainable(Fitted):
@@ -64,7 +64,7 @@ class Trainable(Fitted):
             frame = self._frame(columns, spread, settings, rotate=self._omega_axes > 1)
             result = self._train(table, classes, sizes, frame, spread, settings, resume, self.max_iter, self.tol)
             self._rows_seen = self._first_batch = int(sizes.sum())
-            self.temperature_ = self._temperature(table, sizes, frame)
+            self.temperature_ = self._temperature(table, sizes)
         if not result.converged and self.tol and self.max_iter != 0 and isinstance(settings.solver, QuasiNewton):
             warnings.warn(f"The cost was still falling when {result.message}. Raise max_iter or tol.", ConvergenceWarning, stacklevel=2)
         return self
@@ -105,7 +105,7 @@ class Trainable(Fitted):
             self._train(table, known, sizes, frame, spread, settings, resume, 1, 0.0)
             self.solver_ = _slowed(self.solver_, 1 / slowing)
             self._rows_seen += int(sizes.sum())
-            self.temperature_ = self._temperature(table, sizes, frame)
+            self.temperature_ = self._temperature(table, sizes)
             if resume:  # each batch has a say in the temperature, in proportion to its size
                 share = min(2 * sizes.sum() / self._rows_seen, 1)
                 self.temperature_ = float(1 / (share / self.temperature_ + (1 - share) / past[2]))
@@ -232,8 +232,8 @@ class Trainable(Fitted):
         self.gamma_, self.penalty_, self.beta_ = settings.gammas[-1], settings.penalty, settings.beta
         return result
 
-    def _temperature(self, table: Rows, sizes: Array, frame: Coordinates) -> float:
-        return fit_temperature(table, self._distances(by_class=True, relative=True), sizes, frame.size)
+    def _temperature(self, table: Rows, sizes: Array) -> float:
+        return fit_temperature(table, self._distances(by_class=True, relative=True), sizes)
 
 
 _RATES = ("rate_prototypes", "rate_omega")

@@ -1,0 +1,1 @@
+"""Cross-validation of a model and of its interpretation."""

@@ -40,7 +40,7 @@ def _measure(x: Array, W: Array, omega: Array, model: Model, Z: Array, U: Array,
                     u += omega[k, m, n] * Z[j, n]
                 U[j, m] = u
                 total += u * u
-        d[j] = total / size[k]
+        d[0, j] = total / size[k]
 
 
 @compiled
@@ -52,8 +52,8 @@ def add_gradient(
     labels, matrix_of, diagonal, gamma = model
     K, M, N = omega.shape
     _measure(x, W, omega, model, Z, U, d, size)
-    plus, minus = winners(d, labels, label)
-    _, chi_plus, chi_minus = example_terms(d[plus], d[minus], gamma)
+    plus, minus = winners(d, 0, labels, label)
+    _, chi_plus, chi_minus = example_terms(d[0, plus], d[0, minus], gamma)
     k_plus, k_minus = matrix_of[plus], matrix_of[minus]
     chi_plus *= weight / size[k_plus]
     chi_minus *= weight / size[k_minus]
@@ -73,7 +73,7 @@ def add_gradient(
         for m in range(M):
             if K > 1:  # the derivative of the division by ‖Ω‖²
                 for n in range(N):
-                    to_omega[k, m, n] += times_omega * chi * d[j] * omega[k, m, n]
+                    to_omega[k, m, n] += times_omega * chi * d[0, j] * omega[k, m, n]
             a = times_omega * chi * U[j, m]
             for n in range(N):
                 to_omega[k, m, n] -= a * Z[j, n]
@@ -86,7 +86,7 @@ def sgd_steps(
 ) -> None:  # fmt: skip
     """Take one step of Algorithm 1 for each example in `order`, in place."""
     K, M, N = omega.shape
-    Z, U, d, size = np.empty((len(W), N)), np.empty((len(W), M)), np.empty(len(W)), np.ones(K)
+    Z, U, d, size = np.empty((len(W), N)), np.empty((len(W), M)), np.empty((1, len(W))), np.ones(K)
     entries = omega.reshape(K, M * N)
     for mu in order:
         add_gradient(X[mu], y[mu], weight[mu], W, omega, model, W, -rate_W, omega, -rate_omega, Z, U, d, size)
@@ -104,6 +104,69 @@ def sgd_steps(
 
 
 @compiled
+def shared_sgd_steps(
+    X: Array, y: Array, weight: Array, order: Array, W: Array, omega: Array, model: Model, drift: Array,
+    rate_W: float, rate_omega: float, normalize: bool,
+) -> None:  # fmt: skip
+    """Do as `sgd_steps` for one full matrix, in half the time.
+
+    Rows are padded with zeros to whole vector registers. Ω is normalised only at the end: on
+    the way, O holds a multiple of it, and a step on c·Ω at c² times the rate is the same step.
+    """
+    labels, gamma, L, (_, M, N) = model[0], model[3], len(W), omega.shape
+    width = (N + 15) // 16 * 16
+    O, Z, U, d = np.zeros((M, width)), np.zeros((L, width)), np.empty((L, M)), np.empty((1, L))
+    pull, push, back_plus, back_minus = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width)
+    entries, c2 = O.reshape(M * width), 1.0
+    for m in range(M):
+        for n in range(N):
+            O[m, n] = omega[0, m, n]
+    for mu in order:
+        for j in range(L):
+            for n in range(N):
+                Z[j, n] = X[mu, n] - W[j, n]
+        for j in range(0, L, 2):  # two prototypes for each reading of O
+            k, d_j, d_k = min(j + 1, L - 1), 0.0, 0.0
+            for m in range(M):
+                a = b = 0.0
+                for n in range(width):
+                    a += O[m, n] * Z[j, n]
+                    b += O[m, n] * Z[k, n]
+                U[j, m], U[k, m], d_j, d_k = a, b, d_j + a * a, d_k + b * b
+            d[0, j], d[0, k] = d_j, d_k
+        plus, minus = winners(d, 0, labels, y[mu])
+        _, chi_plus, chi_minus = example_terms(d[0, plus], d[0, minus], gamma)
+        for n in range(width):
+            pull[n] = rate_omega * c2 * weight[mu] * chi_plus * Z[plus, n]
+            push[n] = rate_omega * c2 * weight[mu] * chi_minus * Z[minus, n]
+            back_plus[n] = back_minus[n] = 0.0
+        for m in range(M):
+            a, b = U[plus, m], U[minus, m]
+            for n in range(width):
+                old = O[m, n]
+                back_plus[n] += a * old
+                back_minus[n] += b * old
+                O[m, n] = old + a * pull[n] + b * push[n]
+        for n in range(N):
+            W[plus, n] -= rate_W * weight[mu] * chi_plus * back_plus[n]
+            W[minus, n] -= rate_W * weight[mu] * chi_minus * back_minus[n]
+        for m in range(M if len(drift) else 0):
+            for n in range(N):
+                O[m, n] -= rate_omega * np.sqrt(c2) * drift[m * N + n]
+        if normalize:
+            c2 = 0.0
+            for i in range(M * width):
+                c2 += entries[i] ** 2
+            if not 1e-20 < c2 < 1e20:
+                for i in range(M * width):
+                    entries[i] /= np.sqrt(c2)
+                c2 = 1.0
+    for m in range(M):
+        for n in range(N):
+            omega[0, m, n] = O[m, n] / np.sqrt(c2)
+
+
+@compiled
 def example_gradient(
     x: Array, label: int, weight: float, theta: Array, shape: tuple[int, int, int], model: Model, drift: Array,
     learn_omega: float, out: Array,
@@ -116,7 +179,7 @@ def example_gradient(
         out[L * N + i] = drift[i]
     W, omega = theta[: L * N].reshape(L, N), theta[L * N :].reshape(shape)
     to_W, to_omega = out[: L * N].reshape(L, N), out[L * N :].reshape(shape)
-    Z, U, d, size = np.empty((L, N)), np.empty((L, M)), np.empty(L), np.ones(K)
+    Z, U, d, size = np.empty((L, N)), np.empty((L, M)), np.empty((1, L)), np.ones(K)
     add_gradient(x, label, weight, W, omega, model, to_W, 1.0, to_omega, learn_omega, Z, U, d, size)
 
 

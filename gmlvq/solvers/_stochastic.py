@@ -96,8 +96,9 @@ class SGD(Solver):
         before, theta = theta, theta.copy()
         W, omega = examples.objective.unpack(theta)
         rates = (self.rate_prototypes / decay, self.rate_omega * examples.learn_omega / decay)
+        loop = _loops.shared_sgd_steps if omega.ndim == 2 else _loops.sgd_steps
         for run, drift in examples.runs(theta, order):
-            _loops.sgd_steps(*examples.rows, run, W, omega.reshape(examples.shape), examples.model, drift, *rates, bool(self.normalize))
+            loop(*examples.rows, run, W, omega.reshape(examples.shape), examples.model, drift, *rates, bool(self.normalize))
         if block := examples.runaway(theta, before):
             raise self._diverged(block, "blew up")
         return theta

@@ -1,0 +1,1 @@
+"""Long runs. Start one from the folder `book`, as `python -m experiments.optimisers`."""

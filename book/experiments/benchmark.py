@@ -1,0 +1,228 @@
+"""Measures speed and memory for chapter 9. Run it on an idle machine.
+
+The peers live in environments of their own, below the folder that GMLVQ_PEERS names:
+
+    python3.11 -m venv $GMLVQ_PEERS/sklvq
+    $GMLVQ_PEERS/sklvq/bin/pip install sklvq==0.1.2 numpy==1.23.5 scipy==1.10.1 scikit-learn==1.5.2
+    python3.11 -m venv $GMLVQ_PEERS/prosemble
+    $GMLVQ_PEERS/prosemble/bin/pip install "prosemble[jax]==2.4.0"
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import scipy.optimize
+from sklearn.preprocessing import scale
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from gmlvq import GMLVQ, cost_and_gradient, datasets
+from gmlvq.solvers import LBFGS, SGD, Objective
+
+from .recording import Row, record
+from .tables import Data, whole
+
+TABLES = ["breast_cancer", "digits", "segmentation", "usps"]
+PLAIN: Row = {"gamma": 5.0, "penalty": None, "tol": 0.0}
+
+
+def fastest(*functions: Callable[[], object], budget: float = 3.0) -> list[float]:
+    """Return each function's shortest time. They take turns, so that all see the same machine."""
+    times: list[list[float]] = []
+    end = time.perf_counter() + budget
+    while len(times) < 3 or time.perf_counter() < end:
+        times.append([])
+        for function in functions:
+            start = time.perf_counter()
+            function()
+            times[-1].append(time.perf_counter() - start)
+    return np.min(times, axis=0).tolist()
+
+
+def blobs(P: int, N: int, C: int) -> Data:
+    rng, y = np.random.default_rng(0), np.arange(P) % C
+    X = rng.standard_normal((P, N))
+    for c in range(C):
+        X[c::C] += 2 * rng.standard_normal(N) / np.sqrt(N)
+    return X, y
+
+
+def standardised(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    X, y = datasets.load_usps("train", return_X_y=True) if name == "usps" else whole(name)
+    X, y = scale(X[:, X.std(axis=0) > 0]), np.unique(y, return_inverse=True)[1]
+    return X, y, np.array([X[y == c].mean(axis=0) for c in np.unique(y)])
+
+
+def peer(job: str, name: str, count: int) -> Row:
+    X, y, means = standardised(name)
+    python = Path(os.environ["GMLVQ_PEERS"]) / job.split("_")[0] / "bin" / "python"
+    with TemporaryDirectory() as folder:
+        source, target = f"{folder}/in.npz", f"{folder}/out.npz"
+        np.savez(source, X=X, y=y, means=means)
+        subprocess.run([python, "-I", Path(__file__).with_name("peer.py"), job, source, target, str(count)], check=True)
+        return dict(np.load(target))
+
+
+def first_within(costs: Any, target: float) -> int | None:
+    hits = np.flatnonzero(np.asarray(costs) <= target)
+    return int(hits[0]) if len(hits) else None
+
+
+def fit(table: str) -> Row:
+    """Time every package to within 0.5% of the cost that sklvq has after 100 iterations."""
+    X, y, means = standardised(table)
+    objective = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0)
+    sklvq = peer("sklvq_fit", table, 100)
+    costs = [objective(theta)[0] for theta in sklvq["thetas"]]
+    target = 1.005 * costs[-1]
+    row = {"shape": X.shape, "target": target, "sklvq_whole": sklvq["total"][()], "sklvq_version": str(sklvq["version"])}
+    row |= {"sklvq": sklvq["seconds"][first_within(costs, target)], "sklvq_iterations": (first_within(costs, target) or 0) + 1}
+
+    limit = 300 if table == "usps" else 3000
+    prosemble = peer("prosemble_fit", table, limit)
+    if (needed := first_within(prosemble["costs"], target)) is not None:
+        prosemble = peer("prosemble_fit", table, needed + 1)
+    row |= {"prosemble": prosemble["total"][()], "prosemble_reached": needed is not None, "prosemble_iterations": len(prosemble["costs"])}
+
+    iterations = first_within(GMLVQ(**PLAIN, max_iter=200).fit(X, y).cost_history_, target)
+    model = GMLVQ(**PLAIN, max_iter=iterations or 200)
+    (seconds,) = fastest(lambda: model.fit(X, y))
+    cost = cost_and_gradient(X, y, model.prototypes_, model.prototype_labels_, model.omega_ / model.scale_, 5.0)[0]
+    return row | {"gmlvq": seconds, "gmlvq_reached": cost <= target, "gmlvq_iterations": model.n_iter_, "prosemble_version": str(prosemble["version"])}
+
+
+def sgd_step(table: str) -> Row:
+    X, y, means = standardised(table)
+    objective = Objective.from_arrays(X, y, means, [0, 1], np.eye(30) / np.sqrt(30), 5.0)
+    solver = SGD(rate_prototypes=0.1, rate_omega=0.01, normalize=True)
+    (seconds,) = fastest(lambda: solver.minimize(objective, objective.start, max_iter=20, random_state=0))
+    return {"gmlvq": seconds / (20 * len(X)), "sklvq": peer("sklvq_sgd", table, 20)["total"] / (20 * len(X))}
+
+
+def evaluation(P: int, N: int) -> Row:
+    (X, y), rng = blobs(P, N, 10), np.random.default_rng(1)
+    W, omega = X[:10].copy(), rng.standard_normal((N, N))
+    V, Z, scores, product = W @ omega.T, np.empty((P, N)), np.empty((P, 10)), np.empty((N, N))
+    with threadpool_limits(1):
+        ours, bare = fastest(
+            lambda: cost_and_gradient(X, y, W, y[:10], omega, 5.0),
+            lambda: (np.matmul(X, omega.T, out=Z), np.matmul(Z, V.T, out=scores), np.matmul(Z.T, X, out=product)),
+        )
+    return {"gmlvq": ours, "bare": bare}
+
+
+def threads(P: int, N: int) -> Row:
+    (X, y), model = blobs(P, N, 10), GMLVQ(max_iter=20, tol=0.0)
+
+    def alone() -> None:
+        with limiter.limit(limits=1):
+            model.fit(X, y)
+
+    limiter = ThreadpoolController()
+    default, one = fastest(lambda: model.fit(X, y), alone)
+    return {"gmlvq": default, "one_thread": one}
+
+
+def predict(P: int, N: int) -> Row:
+    X, y = blobs(P, N, 10)
+    model = GMLVQ().fit(X[:5000], y[:5000])
+    omega, Z, scores = model.omega_, np.empty((P, N)), np.empty((P, 10))
+    V = model.prototypes_ @ omega.T
+    (bare,) = fastest(lambda: (np.matmul(X, omega.T, out=Z), np.matmul(Z, V.T, out=scores)))
+    return {"gmlvq": fastest(lambda: model.predict(X))[0], "bare": bare}
+
+
+def own_lbfgs(table: str) -> Row:
+    """Compare our L-BFGS with SciPy's, both with memory 20, over 100 iterations on one thread."""
+    X, y, means = standardised(table)
+    objective, found = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0), {}
+    options = {"maxiter": 100, "maxcor": 20, "ftol": 0, "gtol": 0}
+    with threadpool_limits(1):
+        ours, theirs = fastest(
+            lambda: found.update(gmlvq_cost=LBFGS(step_tol=0).minimize(objective, objective.start, max_iter=100).cost_history[-1]),
+            lambda: found.update(scipy_cost=scipy.optimize.minimize(objective, objective.start, jac=True, method="L-BFGS-B", options=options).fun),
+        )
+    return {"gmlvq": ours, "scipy": theirs} | found
+
+
+def in_new_process(code: str, **environment: str) -> Row:
+    run = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True, check=True)
+    return json.loads(run.stdout)
+
+
+def startup() -> Row:
+    code = """if True:
+        import json, time
+        a = time.perf_counter()
+        from gmlvq import GMLVQ
+        b = time.perf_counter()
+        from sklearn.datasets import load_iris
+        GMLVQ().fit(*load_iris(return_X_y=True))
+        print(json.dumps({"import": b - a, "fit": time.perf_counter() - b}))"""
+    with TemporaryDirectory() as cache:
+        first, later = (in_new_process(code, NUMBA_CACHE_DIR=cache) for _ in range(2))
+    return {"first_fit": first["fit"], "later_fit": later["fit"], "import": later["import"]}
+
+
+def size(P: int, N: int) -> Row:
+    """Time a fit with defaults in a new process, and read that process's peak memory."""
+    code = f"""if True:
+        import json, re, time
+        from experiments.benchmark import GMLVQ, blobs
+        GMLVQ().fit(*blobs(100, 4, 3))
+        X, y = blobs({P}, {N}, 3)
+        start = time.perf_counter()
+        model = GMLVQ().fit(X, y)
+        seconds = time.perf_counter() - start
+        peak = 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        print(json.dumps(dict(gmlvq=seconds, iterations=model.n_iter_, peak_bytes=peak, table_bytes=X.nbytes)))"""
+    return in_new_process(code)
+
+
+def cluster(P: int, N: int) -> Row:
+    """Time one iteration in memory and on two worker processes, as the slope between a short and a long fit."""
+    from dask import array
+    from distributed import Client
+
+    def per_iteration(X: Any, y: Any) -> float:
+        short, long = (GMLVQ(**PLAIN, max_iter=n, precondition=False, solver=LBFGS(step_tol=0)) for n in (2, 22))
+        first, second = fastest(lambda: short.fit(X, y), lambda: long.fit(X, y), budget=0)
+        return (second - first) / (long.n_iter_ - short.n_iter_)
+
+    X, y = blobs(P, N, 3)
+    alone = per_iteration(X, y)
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        pieces = client.scatter(np.array_split(X, 4))
+        spread = array.concatenate([array.from_delayed(piece, (P // 4, N), float) for piece in pieces]).persist()
+        return {"gmlvq": alone, "dask": per_iteration(spread, y)}
+
+
+def measure(work: str, **arguments: Any) -> Row:
+    return globals()[work](**arguments)
+
+
+def shapes(work: str, *pairs: tuple[int, int]) -> list[Row]:
+    return [{"work": work, "P": P, "N": N} for P, N in pairs]
+
+
+TASKS = [
+    *({"work": "fit", "table": table} for table in TABLES),
+    {"work": "sgd_step", "table": "breast_cancer"},
+    *shapes("evaluation", (7291, 256), (100_000, 50)),
+    *shapes("threads", (150, 4), (600, 30), (2000, 64), (6000, 50), (7291, 256), (100_000, 50), (500_000, 40)),
+    *shapes("predict", (1_000_000, 40)),
+    *({"work": "own_lbfgs", "table": table} for table in TABLES[:3]),
+    {"work": "startup"},
+    *shapes("size", (200, 20_000), (200_000, 40), (2_000_000, 40)),
+    *shapes("cluster", (4000, 40), (400_000, 40)),
+]
+
+if __name__ == "__main__":
+    record("benchmark", measure, TASKS, n_jobs=1)

@@ -1,0 +1,11 @@
+"""Pictures of a model.
+
+Each function draws into `ax`, or into a new figure, and returns the axes. A `source` is a fitted
+model, a pipeline or search that ends in one, or a :class:`~gmlvq.Validation`, which adds error
+bars of one standard deviation. Of more than `top` features, the most relevant are shown.
+"""
+
+from ._behaviour import discriminant, learning_curve, reject_curve, roc
+from ._parameters import eigenvalues, prototypes, relevance_matrix, relevances
+
+__all__ = ["discriminant", "eigenvalues", "learning_curve", "prototypes", "reject_curve", "relevance_matrix", "relevances", "roc"]
