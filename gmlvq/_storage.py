@@ -19,10 +19,13 @@ from .solvers import BFGS, LBFGS, SGD, VSGD, Waypoint
 
 _VERSION = 1
 _MODELS: dict[str, Any] = {model.__name__: model for model in (GMLVQ, GLVQ, GRLVQ, LGMLVQ)}
-_OBJECTS: dict[str, Any] = {kind.__name__: kind for kind in (Nuclear, LogDet, SCAD, BFGS, LBFGS, SGD, VSGD, Waypoint, Columns)}
+_OBJECTS: dict[str, Any] = {
+    kind.__name__: kind for kind in (Nuclear, LogDet, SCAD, BFGS, LBFGS, SGD, VSGD, Waypoint, Columns)
+}
 # The format's name for each part of the fitted state, and the attribute that holds it.
-_PUBLIC = "classes prototypes prototype_labels scale temperature cost_history n_iter converged stop_reason gamma penalty beta solver"
-_STATE = {name: f"{name}_" for name in [*_PUBLIC.split(), "n_features_in"]}
+_STATE = {name: f"{name}_" for name in ("classes", "prototypes", "prototype_labels", "scale", "temperature")}
+_STATE |= {name: f"{name}_" for name in ("cost_history", "n_iter", "converged", "stop_reason", "n_features_in")}
+_STATE |= {name: f"{name}_" for name in ("gamma", "penalty", "beta", "solver")}
 _STATE |= {name: f"_{name}" for name in ("omega", "columns", "names", "rows_seen", "first_batch")}
 _OPTIONAL = {"feature_names_in": "feature_names_in_", "output": "_sklearn_output_config"}
 _BIT_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")}
@@ -38,13 +41,20 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, Mapping):
         return {"mapping": [[_encode(key, arrays), _encode(item, arrays)] for key, item in value.items()]}
     if type(value) in _OBJECTS.values():
-        return {"object": [type(value).__name__, {field.name: _encode(getattr(value, field.name), arrays) for field in fields(value)}]}
+        return {
+            "object": [
+                type(value).__name__,
+                {field.name: _encode(getattr(value, field.name), arrays) for field in fields(value)},
+            ]
+        }
     if isinstance(value, np.random.RandomState):
         return {"random_state": _encode(value.get_state(), arrays)}
     if isinstance(value, np.random.Generator):
         return {"generator": _encode(value.bit_generator.state, arrays)}
     if not hasattr(value, "__array__"):
-        raise TypeError(f"Cannot save {value!r}: the file holds no code, so only the package's own solvers and penalties fit in it.")
+        raise TypeError(
+            f"Cannot save {value!r}: the file holds no code, so only the package's own solvers and penalties fit in it."
+        )
     if (array := np.asarray(value)).dtype == object:
         return {"objects": _encode(array.tolist(), arrays)}
     arrays[name := f"array{len(arrays)}"] = array
@@ -90,7 +100,10 @@ def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ, path: str | os.PathLike[str]) -> 
     ['yes']
     """
     if type(model) not in _MODELS.values():
-        raise TypeError(f"save takes one of {list(_MODELS)}; got {type(model).__name__}. Of a pipeline, only the last step can be saved.")
+        raise TypeError(
+            f"save takes one of {list(_MODELS)}; got {type(model).__name__}. "
+            "Of a pipeline, only the last step can be saved."
+        )
     check_is_fitted(model)
     arrays: dict[str, Any] = {}
     header = {
@@ -98,7 +111,9 @@ def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ, path: str | os.PathLike[str]) -> 
         "version": _VERSION,
         "model": type(model).__name__,
         "parameters": {name: _encode(value, arrays) for name, value in model.get_params(deep=False).items()},
-        "state": {name: _encode(getattr(model, at), arrays) for name, at in (_STATE | _OPTIONAL).items() if hasattr(model, at)},
+        "state": {
+            name: _encode(getattr(model, at), arrays) for name, at in (_STATE | _OPTIONAL).items() if hasattr(model, at)
+        },
     }
     path = Path(path).resolve()
     if not path.parent.is_dir():
@@ -133,7 +148,10 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise
         except Exception as error:  # zipfile, NumPy and json report damage in many ways
             raise ValueError(f"{os.fspath(path)} is damaged, or is not a saved gmlvq model ({error!r}).") from error
-    raise ValueError(f"{os.fspath(path)} has format version {header['version']}, but this gmlvq reads up to {_VERSION}. Upgrade gmlvq.")
+    raise ValueError(
+        f"{os.fspath(path)} has format version {header['version']}, but this gmlvq reads up to {_VERSION}. "
+        "Upgrade gmlvq."
+    )
 
 
 def _rebuild(header: dict[str, Any], arrays: Mapping[str, Array]) -> Any:
@@ -143,7 +161,9 @@ def _rebuild(header: dict[str, Any], arrays: Mapping[str, Array]) -> Any:
             setattr(model, attribute, _decode(header["state"][name], arrays))
     columns = model._columns
     numbers = (model.prototypes_, model._omega, model.scale_, columns.mean, columns.std, columns.F)
-    if {array.shape[-1] for array in numbers} != {model.n_features_in_} or len(model.prototypes_) != len(model.prototype_labels_):
+    if {array.shape[-1] for array in numbers} != {model.n_features_in_} or len(model.prototypes_) != len(
+        model.prototype_labels_
+    ):
         raise ValueError("the shapes of its arrays disagree")
     if not all(np.isfinite(array).all() for array in numbers):
         raise ValueError("its arrays are not finite")

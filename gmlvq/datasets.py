@@ -39,8 +39,14 @@ _SHA256 = {
 # Copies of USPS differ in their bytes, so they are also known by their pixels (thousandths, as
 # little-endian int16) and their labels (as bytes).
 _USPS_CONTENT = {
-    "zip.train.gz": ("19278ce4e0242e481c6dd79ee608eac38d318df582628cd12bb841fdf0568f44", "ee5027fd47b76715ac18ca27e72fa1332bde98e0b8ce593b503bb2bdb6c03da0"),
-    "zip.test.gz": ("9c748d6be2e9da7d29b975c23c281f30a623fe85d17554cdeb3081ad123882f6", "0b8b792b8ca1c5c704fd9d5bbd1b261623a359e6c8c65b23db428257beea7800"),
+    "zip.train.gz": (
+        "19278ce4e0242e481c6dd79ee608eac38d318df582628cd12bb841fdf0568f44",
+        "ee5027fd47b76715ac18ca27e72fa1332bde98e0b8ce593b503bb2bdb6c03da0",
+    ),
+    "zip.test.gz": (
+        "9c748d6be2e9da7d29b975c23c281f30a623fe85d17554cdeb3081ad123882f6",
+        "0b8b792b8ca1c5c704fd9d5bbd1b261623a359e6c8c65b23db428257beea7800",
+    ),
 }
 
 
@@ -64,7 +70,9 @@ def make_gaussians(n_samples: int = 200, n_features: int = 10, *, random_state: 
     return rng.standard_normal((P, N)) @ mixing + (1 - 2 * y)[:, None], y
 
 
-def make_xor(n_samples: int = 400, *, spread: float = 0.35, noise: float = 0.5, random_state: Any = None) -> tuple[Array, Array]:
+def make_xor(
+    n_samples: int = 400, *, spread: float = 0.35, noise: float = 0.5, random_state: Any = None
+) -> tuple[Array, Array]:
     """Draw our reading of the paper's XOR problem, with six features.
 
     Four Gaussian clusters with deviation `spread` sit at (±1, ±1), and the class tells whether
@@ -126,7 +134,9 @@ def load_oil_flow(subset: str = "train", *, return_X_y: bool = False) -> Any:
     for :func:`load_segmentation`.
     """
     parts = _subset(subset, {"train": "DataTrn", "validation": "DataVdn", "test": "DataTst"})
-    X, one_hot = (np.vstack([np.loadtxt(_fetch("oil", f"{part}{kind}.txt")) for part in parts]) for kind in ("", "Lbls"))
+    X, one_hot = (
+        np.vstack([np.loadtxt(_fetch("oil", f"{part}{kind}.txt")) for part in parts]) for kind in ("", "Lbls")
+    )
     return _result(X, one_hot.argmax(axis=1), [f"beam {i + 1}" for i in range(X.shape[1])], return_X_y)
 
 
@@ -147,4 +157,6 @@ def load_usps(subset: str = "all", *, return_X_y: bool = False) -> Any:
     """
     names = _subset(subset, {"train": "zip.train.gz", "test": "zip.test.gz"})
     rows = np.vstack([np.loadtxt(_fetch("usps", name, _has_usps_content)) for name in names])
-    return _result(rows[:, 1:].copy(), rows[:, 0].astype(int), [f"pixel {i}" for i in range(rows.shape[1] - 1)], return_X_y)
+    return _result(
+        rows[:, 1:].copy(), rows[:, 0].astype(int), [f"pixel {i}" for i in range(rows.shape[1] - 1)], return_X_y
+    )

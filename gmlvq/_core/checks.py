@@ -42,7 +42,9 @@ def check_floats(name: str, value: Any, *ndims: int, finite: bool = True) -> Arr
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}.") from None
     if array.ndim not in ndims or array.size == 0:
-        raise ValueError(f"{name} must be a non-empty array with {' or '.join(map(str, ndims))} axes; got shape {array.shape}.")
+        raise ValueError(
+            f"{name} must be a non-empty array with {' or '.join(map(str, ndims))} axes; got shape {array.shape}."
+        )
     if finite and not np.isfinite(array).all():
         index = np.argwhere(~np.isfinite(array))[0]
         raise ValueError(f"{name} must be finite, but {name}{index.tolist()} is {array[tuple(index)]}.")

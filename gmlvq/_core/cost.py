@@ -34,7 +34,9 @@ def distances(X: Array, W: Array, omega: Array, matrix_of: Array) -> Array:
     return np.maximum(np.vecdot(Z, Z)[:, None] + (Z @ (-2 * V.T) + (V * V).sum(axis=1)), 0)
 
 
-def shared_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> tuple[float, Array, Array]:
+def shared_block(
+    X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float
+) -> tuple[float, Array, Array]:
     """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
     Z = project(X, omega)
     ranking = Z @ np.ascontiguousarray(-V.T)
@@ -54,7 +56,9 @@ def _local_block(
     return cost, A, (R.reshape(len(X), omega[..., 0].size).T @ X).reshape(omega.shape)
 
 
-def evaluate(table: Rows, W: Array, labels: Array, omega: Array, gamma: float, matrix_of: Array) -> tuple[float, Array, Array]:
+def evaluate(
+    table: Rows, W: Array, labels: Array, omega: Array, gamma: float, matrix_of: Array
+) -> tuple[float, Array, Array]:
     """Return the weighted sum of φ(e) over the table, and its gradients in W and Ω."""
     V = project_prototypes(W, omega, matrix_of)
     if omega.ndim == 3:

@@ -36,7 +36,9 @@ def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, 
 
 
 @compiled
-def shared_pass(Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array) -> float:
+def shared_pass(
+    Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array
+) -> float:
     """Return the summed cost of the projected rows Z against the projected prototypes V.
 
     With u = z − v for a winner, add χu to its row of A, and overwrite z by −(χ₊u₊ + χ₋u₋).

@@ -67,7 +67,9 @@ class Objective:
             return objective
         if not hasattr(penalty, "default_beta"):
             raise ValueError(f"penalty must be None or an object from gmlvq.penalties; got {penalty!r}.")
-        return replace(objective, _penalty=penalty, _beta=penalty.default_beta if beta is None else check_number("beta", beta))
+        return replace(
+            objective, _penalty=penalty, _beta=penalty.default_beta if beta is None else check_number("beta", beta)
+        )
 
     @property
     def start(self) -> Array:
@@ -113,7 +115,9 @@ class Objective:
         return gradient if self._lift is None else gradient @ self._lift.T
 
 
-def unscreened(X: Any, y: Any, prototypes: Any, prototype_labels: Any, omega: Any, gamma: Any, sample_weight: Any) -> Objective:
+def unscreened(
+    X: Any, y: Any, prototypes: Any, prototype_labels: Any, omega: Any, gamma: Any, sample_weight: Any
+) -> Objective:
     """Check all arguments but the finiteness of X, which takes a pass of its own, and return their objective."""
     X, W = check_floats("X", X, 2, finite=False), check_floats("prototypes", prototypes, 2)
     omega = check_floats("omega", omega, 1, 2, 3)
@@ -129,7 +133,9 @@ def unscreened(X: Any, y: Any, prototypes: Any, prototype_labels: Any, omega: An
         raise ValueError(f"prototype_labels must hold two classes or more; got only {classes.tolist()}.")
     codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
     if (unknown := classes[codes] != y).any():
-        raise ValueError(f"Row {unknown.argmax()} of y has the label {y[unknown].tolist()[0]!r}, which no prototype has.")
+        raise ValueError(
+            f"Row {unknown.argmax()} of y has the label {y[unknown].tolist()[0]!r}, which no prototype has."
+        )
     if omega.ndim == 3 and len(omega) not in (len(W), len(classes)):
         raise ValueError(f"omega must hold a matrix for each prototype or for each class; got {len(omega)}.")
     if not (omega.any(axis=(1, 2)).all() if omega.ndim == 3 else omega.any()):

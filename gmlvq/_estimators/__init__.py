@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, and the stages of a fit: inputs, columns, coordinates, start, unique form, calibration."""
+"""The scikit-learn estimators, and the stages of a fit from its inputs to its unique form and probabilities."""

@@ -50,7 +50,10 @@ class Scattered:
 def row_chunks(model: Any, X: Any, reset: bool) -> Any:
     """Check a Dask array's columns against the model, and return it in chunks of whole rows."""
     if not hasattr(X, "chunks") or X.ndim != 2 or X.dtype.kind not in "biuf":
-        raise ValueError(f"X must be a numeric Dask array with two axes; got {X!r}. For a DataFrame, use X.to_dask_array(lengths=True).")
+        raise ValueError(
+            f"X must be a numeric Dask array with two axes; got {X!r}. "
+            "For a DataFrame, use X.to_dask_array(lengths=True)."
+        )
     if np.isnan(X.shape).any():
         raise ValueError("The Dask array's chunk sizes are unknown. Call X.compute_chunk_sizes() first.")
     read_columns(model, np.zeros((1, X.shape[1])), reset)
@@ -72,5 +75,7 @@ def scatter(model: Any, X: Any, y: Any, sample_weight: Any, reset: bool) -> Scat
         return list(vector.rechunk(X.chunks[:1]).to_delayed())
 
     offsets = np.cumsum((0, *X.chunks[0][:-1])).tolist()
-    arguments = zip(X.to_delayed().ravel(), pieces("y", y), pieces("sample_weight", sample_weight), offsets, strict=True)
+    arguments = zip(
+        X.to_delayed().ravel(), pieces("y", y), pieces("sample_weight", sample_weight), offsets, strict=True
+    )
     return Scattered([dask.delayed(read_table)(*part) for part in arguments])

@@ -94,7 +94,9 @@ def _scatter(X: Array, y: Array, weight: Array, columns: Columns, n_classes: int
 def _spread(table: Rows, columns: Columns, n_classes: int) -> Spread:
     N = len(columns.mean)
     if isinstance(table, Table) and len(table.X) < N:  # wide: the P×P matrix has the same eigenvalues
-        require_memory(3 * table.X.size + 4 * len(table.X) ** 2, "Finding the span of the data", "Use fewer rows or columns.")
+        require_memory(
+            3 * table.X.size + 4 * len(table.X) ** 2, "Finding the span of the data", "Use fewer rows or columns."
+        )
         Z = map_rows(table.X, columns.standardised, (N,))
         sums, masses = sums_by(table.y, n_classes, Z, table.weight)
         Z *= np.sqrt(table.weight)[:, None]
@@ -102,7 +104,9 @@ def _spread(table: Rows, columns: Columns, n_classes: int) -> Spread:
         keep = variances > _RANK_TOL * variances[-1]
         axes = (vectors[:, keep] / np.sqrt(variances[keep])).T @ Z
     else:
-        require_memory(20 * N * N, f"The covariance of {N} columns", "Use fewer columns, or pass a wide table in memory.")
+        require_memory(
+            20 * N * N, f"The covariance of {N} columns", "Use fewer columns, or pass a wide table in memory."
+        )
         scatter, sums, masses = block_sum(table, _scatter, columns, n_classes)
         variances, vectors = np.linalg.eigh(scatter)
         keep = variances > _RANK_TOL * variances[-1]
@@ -116,7 +120,10 @@ def describe(table: Rows, n_rows: int, n_classes: int) -> tuple[Columns, Spread]
     low, high = np.nan_to_num(np.fmin.reduce(lows)), np.nan_to_num(np.fmax.reduce(highs))
     varies = high / 2 - low / 2 > 2 * np.finfo(float).eps * np.maximum(-low, high)
     if not varies.any():
-        raise ValueError(f"All {len(low)} feature(s) are constant or missing, so the classes cannot be told apart. Add one that varies.")
+        raise ValueError(
+            f"All {len(low)} feature(s) are constant or missing, so the classes cannot be told apart. "
+            "Add one that varies."
+        )
     middle, unit = low / 2 + high / 2, np.where(varies, high / 2 - low / 2, 1)  # units in which no square overflows
     shift, has_gaps = column_moment(table, middle, unit, 1)
     mean = middle + shift * unit

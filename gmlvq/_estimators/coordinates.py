@@ -16,7 +16,15 @@ _SHRINKAGE = 0.01  # added to the within-class variances, in units of a column's
 class Coordinates:
     """The maps between the three spaces. Without `rotate`, the span is that of all columns that vary."""
 
-    def __init__(self, columns: Columns, scale: Array, spread: Spread | None = None, *, rotate: bool = False, whiten: bool = False) -> None:
+    def __init__(
+        self,
+        columns: Columns,
+        scale: Array,
+        spread: Spread | None = None,
+        *,
+        rotate: bool = False,
+        whiten: bool = False,
+    ) -> None:
         self.columns, self.scale = columns, scale
         self.stretch = columns.std / scale
         self.varying = np.flatnonzero(columns.std)

@@ -1,5 +1,6 @@
 """All that a fitted model can do: predict, transform, and account for itself."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -24,11 +25,17 @@ from .unique import oriented
 Block = Callable[[Array], Array]
 
 
-def _rowwise(X: Array, function: Block, shape: tuple[int, ...], dtype: Any, names: Names, block_info: Any = None) -> Array:
+def _rowwise(
+    X: Array, function: Block, shape: tuple[int, ...], dtype: Any, names: Names, block_info: Any = None
+) -> Array:
     offset = block_info[0]["array-location"][0][0] if block_info else 0
 
     def checked(block: Array) -> Array:
-        if block.dtype.kind == "f" and not np.isfinite(block.sum()) and (np.isinf(block).any() or np.isnan(block).all(axis=1).any()):
+        if (
+            block.dtype.kind == "f"
+            and not np.isfinite(block.sum())
+            and (np.isinf(block).any() or np.isnan(block).all(axis=1).any())
+        ):
             row = offset + empty_rows(X, names, offset)[0]
             raise ValueError(f"Row {row} has no measurement at all, so there is nothing to go by. Drop it.")
         return function(block)
@@ -67,14 +74,18 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
         check_is_fitted(self)
         if self._omega.ndim > 1:
             return self._omega
-        require_memory(len(self._omega) ** 2, "A diagonal omega_ as a full matrix", "Read feature_importances_ instead.")
+        require_memory(
+            len(self._omega) ** 2, "A diagonal omega_ as a full matrix", "Read feature_importances_ instead."
+        )
         return np.diag(self._omega)[np.argsort(-self._omega, kind="stable")]
 
     @property
     def lambda_(self) -> Array:
         """The relevance matrix Λ = ΩᵀΩ, computed on demand."""
         omega = self.omega_
-        require_memory(omega[..., 0, :].size * omega.shape[-1], "lambda_", "Read omega_ or feature_importances_ instead.")
+        require_memory(
+            omega[..., 0, :].size * omega.shape[-1], "lambda_", "Read omega_ or feature_importances_ instead."
+        )
         return omega.mT @ omega
 
     @property
@@ -130,7 +141,7 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
     def _apply(self, X: Any, function: Block, *shape: int, dtype: Any = float) -> Array:
         if not is_dask(X):
             X = read_columns(self, X, reset=False)
-            require_memory(len(X) * np.prod(shape), f"The result for {len(X)} rows", "Pass fewer rows at a time.")
+            require_memory(len(X) * math.prod(shape), f"The result for {len(X)} rows", "Pass fewer rows at a time.")
             return _rowwise(X, function, shape, dtype, self._names)
         X = row_chunks(self, X, reset=False)
         layout = {"chunks": (X.chunks[0], shape)} if shape else {"drop_axis": 1}
@@ -222,7 +233,9 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
         parts = contributions(z, W[own], W[rival], *matrices)
         margin, unit = parts.sum(), (self._columns.std / self.scale_).max() ** 2
         table = {"value": values[0], "prototype": self.prototypes_[own], "rival": self.prototypes_[rival]}
-        features = pd.DataFrame(table | {"contribution": unit * parts, "share": parts / (margin or np.nan)}, self._feature_names())
+        features = pd.DataFrame(
+            table | {"contribution": unit * parts, "share": parts / (margin or np.nan)}, self._feature_names()
+        )
         names = self.prototype_labels_.tolist()
         certainty = float(margin / max(total[own] + total[rival], 1e-300))
         ranked = features.iloc[np.argsort(-np.abs(parts), kind="stable")]
@@ -233,4 +246,10 @@ def reject_curve(certainty: Array, correct: Array) -> pd.DataFrame:
     order = np.argsort(certainty)
     thresholds, first = np.unique(certainty[order], return_index=True)
     correct_above = np.cumsum(correct[order][::-1])[::-1]
-    return pd.DataFrame({"threshold": thresholds, "rejected": first / len(order), "accuracy": correct_above[first] / (len(order) - first)})
+    return pd.DataFrame(
+        {
+            "threshold": thresholds,
+            "rejected": first / len(order),
+            "accuracy": correct_above[first] / (len(order) - first),
+        }
+    )

@@ -67,7 +67,7 @@ def read_columns(model: Any, X: Any, reset: bool) -> Array:
     if is_frame and all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes):
         array = X.to_numpy()
     elif isinstance(X, np.ma.MaskedArray):
-        array = X.astype(float).filled(np.nan)
+        array = np.ma.filled(X.astype(float), np.nan)
     else:
         array = X if is_frame or issparse(X) else np.asarray(X)
     if array.ndim == 2 and 0 not in array.shape and (isinstance(array, pd.DataFrame) or array.dtype.kind in "OUSmM"):
@@ -112,9 +112,13 @@ def read_table(X: Array, y: Any, sample_weight: Any, offset: int = 0) -> Table:
     if labels.dtype == object and len(labels) and not all(isinstance(label, str) for label in labels):
         if any(isinstance(label, str) for label in labels):
             row = next(i for i, label in enumerate(labels) if not isinstance(label, str))
-            raise ValueError(f"y mixes text with other labels, such as {labels[row]!r} in row {offset + row}. Use y.astype(str).")
+            raise ValueError(
+                f"y mixes text with other labels, such as {labels[row]!r} in row {offset + row}. Use y.astype(str)."
+            )
         labels = np.array(labels.tolist())
-    if labels.dtype.kind not in "biufOUS" or (labels.dtype.kind == "O" and len(labels) and not isinstance(labels[0], str)):
+    if labels.dtype.kind not in "biufOUS" or (
+        labels.dtype.kind == "O" and len(labels) and not isinstance(labels[0], str)
+    ):
         raise ValueError(f"Unknown label type: y holds {labels[0]!r}. Labels must be integers, booleans or text.")
     if labels.dtype.kind == "f" and (odd := ~np.isfinite(labels) | (labels != labels.round())).any():
         raise ValueError(
@@ -146,7 +150,9 @@ def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
     if isinstance(class_weight, str) and class_weight == "balanced":
         return 1 / np.where(totals > 0, totals, 1)
     if not isinstance(class_weight, Mapping):
-        raise ValueError(f"class_weight must be None, 'balanced' or a mapping from label to weight; got {class_weight!r}.")
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or a mapping from label to weight; got {class_weight!r}."
+        )
     labels = classes.tolist()
     if (unknown := [key for key in class_weight if key not in labels]) and not set(labels) <= set(class_weight):
         raise ValueError(f"class_weight names {unknown[0]!r}, which is not one of the classes {labels}.")
@@ -154,17 +160,21 @@ def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
 
 
 def encode(table: Rows, names: Names, class_weight: Any, known: Array | None) -> tuple[Rows, Array, Array]:
-    """Number the classes, make the weights sum to one and drop unusable rows. Also return the classes and their sizes."""
+    """Return the usable rows, with class numbers and weights that sum to one; the classes; and their sizes."""
     found, sizes, masses, empty = (np.concatenate(items) for items in zip(*table.each(_census, names), strict=True))
     if len(empty):
-        warnings.warn(f"Left out {len(empty)} row(s) with no measurement at all; the first is row {empty[0]}.", stacklevel=4)
+        warnings.warn(
+            f"Left out {len(empty)} row(s) with no measurement at all; the first is row {empty[0]}.", stacklevel=4
+        )
     if not len(found):
         raise ValueError("No row is left to train on: every sample weight is zero, or every value is missing.")
     classes = np.unique(found) if known is None else known
     if strangers := [label for label in found.tolist() if label not in classes.tolist()] if known is not None else []:
         raise ValueError(f"y holds the label {strangers[0]!r}, which is not one of the classes {classes.tolist()}.")
     if len(classes) < 2:
-        raise ValueError(f"The usable rows hold only one class, {classes.tolist()[0]!r}. A classifier needs rows of two or more.")
+        raise ValueError(
+            f"The usable rows hold only one class, {classes.tolist()[0]!r}. A classifier needs rows of two or more."
+        )
     codes = np.searchsorted(classes, found)
     totals = np.bincount(codes, masses, len(classes))
     factors = _class_factors(class_weight, classes, totals)

@@ -19,7 +19,9 @@ def unwrap(estimator: Any) -> tuple[Any, list[str], Pipeline | None]:
         elif hasattr(model, "best_estimator_"):
             model = model.best_estimator_
         else:
-            raise TypeError(f"Expected a gmlvq model, or a pipeline or fitted search that ends in one; got {type(model).__name__}.")
+            raise TypeError(
+                f"Expected a gmlvq model, or a pipeline or fitted search that ends in one; got {type(model).__name__}."
+            )
     check_is_fitted(model)
     names, steps = model._feature_names(), [step for step in steps if step is not None and step != "passthrough"]
     before = Pipeline([(f"step{i}", step) for i, step in enumerate(steps)]) if steps else None

@@ -44,7 +44,11 @@ class Settings:
 
 def read_settings(model: Any) -> Settings:
     """Check every parameter that can be checked without the data."""
-    gammas = list(model.gamma) if isinstance(model.gamma, list | tuple | range) or np.ndim(model.gamma) == 1 else [model.gamma]
+    gammas = (
+        list(model.gamma)
+        if isinstance(model.gamma, list | tuple | range) or np.ndim(model.gamma) == 1
+        else [model.gamma]
+    )
     if not gammas:
         raise ValueError(f"gamma must be None, a number or a sequence of numbers; got {model.gamma!r}.")
     gammas = [None if gamma is None else check_number("gamma", gamma, above=0) for gamma in gammas]
@@ -75,4 +79,12 @@ def read_settings(model: Any) -> Settings:
         seed = seed.randint(2**31 - 1)
     elif seed is not None and not isinstance(seed, np.random.Generator):
         seed = check_integer("random_state", seed, 0)
-    return Settings(gammas, penalty, beta, solver, whiten, None if M is None else check_integer("n_components", M), np.random.default_rng(seed))
+    return Settings(
+        gammas,
+        penalty,
+        beta,
+        solver,
+        whiten,
+        None if M is None else check_integer("n_components", M),
+        np.random.default_rng(seed),
+    )

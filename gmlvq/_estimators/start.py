@@ -28,22 +28,31 @@ def check_class_sizes(labels: Array, classes: Array, sizes: Array) -> None:
     for label, wanted, size in zip(classes.tolist(), np.bincount(labels), sizes, strict=True):
         if wanted > size:
             remedy = "Lower prototypes_per_class" if size else "Put every class into the first batch"
-            raise ValueError(f"Class {label!r} has {size} usable row(s), too few for {wanted} prototype(s). {remedy}, or give prototypes_init.")
+            raise ValueError(
+                f"Class {label!r} has {size} usable row(s), too few for {wanted} prototype(s). "
+                f"{remedy}, or give prototypes_init."
+            )
 
 
-def start_prototypes(working: Rows, labels: Array, spread: Spread, frame: Coordinates, rng: np.random.Generator) -> Array:
+def start_prototypes(
+    working: Rows, labels: Array, spread: Spread, frame: Coordinates, rng: np.random.Generator
+) -> Array:
     """Return the class mean for a class with one prototype, and k-means centres for one with more."""
     W = frame.into_span(spread.class_means * frame.stretch)[labels]
     for c in np.flatnonzero(np.bincount(labels) > 1):
         if not isinstance(working, Table):
-            raise ValueError("prototypes_per_class above 1 starts by k-means, which needs the data in memory. Give prototypes_init.")
+            raise ValueError(
+                "prototypes_per_class above 1 starts by k-means, which needs the data in memory. Give prototypes_init."
+            )
         from sklearn.cluster import KMeans  # slow to import, and most fits do without
 
         rows = working.y == c
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Number of distinct clusters")  # a spare prototype wins nothing
             means = KMeans(int((labels == c).sum()), n_init=1, random_state=int(rng.integers(2**31)), copy_x=False)
-            means.fit(frame.points_out(working.X[rows]), sample_weight=working.weight[rows] / working.weight[rows].mean())
+            means.fit(
+                frame.points_out(working.X[rows]), sample_weight=working.weight[rows] / working.weight[rows].mean()
+            )
         W[labels == c] = means.cluster_centers_
     return W
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,35 +12,24 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from .._core import Array
-from .._core.checks import check_floats
-from .._core.machine import require_memory, threads
-from .._core.objective import Objective
-from .._core.table import Rows, Table, block_map
+from .._core.machine import threads
+from .._core.table import Rows
 from ..solvers import SGD, VSGD, Result, Solver
 from ..solvers._quasi_newton import QuasiNewton
-from . import start
 from .calibration import fit_temperature
-from .cluster import Scattered, is_dask, scatter
+from .cluster import is_dask, scatter
 from .columns import Spread, column_moment, describe
 from .coordinates import Coordinates
-from .fitted import Fitted
 from .inputs import encode, read_columns, read_table
+from .problem import Posable
 from .settings import Settings, read_settings
 from .unique import oriented, unique_form
 
-_BALANCE = 3.0  # ‖Ω‖ in working coordinates, which sets the curvature in Ω against that in the prototypes
 
-
-class Trainable(Fitted):
-    _omega_axes: ClassVar[int]  # 1 for a diagonal, 2 for a matrix, 3 for local matrices
-    _fixed_metric: ClassVar[bool] = False
-
-    prototypes_per_class: Any
-    prototypes_init: Any
+class Trainable(Posable):
     class_weight: Any
     max_iter: int | None
     tol: float
-    standardize: bool
     warm_start: bool
     verbose: bool | int
     solver_: Solver
@@ -58,7 +47,10 @@ class Trainable(Fitted):
             settings = read_settings(self)
             resume = self.warm_start and self.__sklearn_is_fitted__()
             if is_dask(X) and isinstance(settings.solver, SGD | VSGD):
-                raise ValueError(f"solver={self.solver!r} needs the data in memory. Use a batch solver, or partial_fit on each chunk.")
+                raise ValueError(
+                    f"solver={self.solver!r} needs the data in memory. "
+                    "Use a batch solver, or partial_fit on each chunk."
+                )
             table, classes, sizes = self._read(X, y, sample_weight, resume, self.classes_ if resume else None)
             columns, spread = describe(table, sizes.sum(), len(classes))
             frame = self._frame(columns, spread, settings, rotate=self._omega_axes > 1)
@@ -66,10 +58,16 @@ class Trainable(Fitted):
             self._rows_seen = self._first_batch = int(sizes.sum())
             self.temperature_ = self._temperature(table, sizes)
         if not result.converged and self.tol and self.max_iter != 0 and isinstance(settings.solver, QuasiNewton):
-            warnings.warn(f"The cost was still falling when {result.message}. Raise max_iter or tol.", ConvergenceWarning, stacklevel=2)
+            warnings.warn(
+                f"The cost was still falling when {result.message}. Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Take one pass of SGD over a batch of rows, and return the model.
 
         The first batch fixes the standardisation, the model for gaps and the starting values,
@@ -82,16 +80,24 @@ class Trainable(Fitted):
         with self._attempt():
             settings, resume = read_settings(self), self.__sklearn_is_fitted__()
             if is_dask(X):
-                raise ValueError("partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit.")
+                raise ValueError(
+                    "partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit."
+                )
             if isinstance(self.class_weight, str):
-                raise ValueError(f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead.")
+                raise ValueError(
+                    f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead."
+                )
             known = self.classes_ if resume else None if classes is None else np.unique(classes)
             if resume and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-                raise ValueError(f"classes={classes!r} differs from the classes of the first call, {self.classes_.tolist()}.")
+                raise ValueError(
+                    f"classes={classes!r} differs from the classes of the first call, {self.classes_.tolist()}."
+                )
             table, known, sizes = self._read(X, y, sample_weight, resume, known)
             sgd = settings.solver if isinstance(settings.solver, SGD) else SGD()
             if resume and isinstance(self.solver_, SGD):
-                sgd = replace(sgd, **{rate: getattr(self.solver_, rate) for rate in _RATES if getattr(sgd, rate) is None})
+                sgd = replace(
+                    sgd, **{rate: getattr(self.solver_, rate) for rate in _RATES if getattr(sgd, rate) is None}
+                )
             slowing = np.sqrt(self._first_batch / (self._first_batch + self._rows_seen)) if resume else 1.0
             settings = replace(settings, gammas=settings.gammas[-1:], solver=_slowed(sgd, slowing), whiten=False)
             if resume:  # a column that was constant so far gets its unit when it first moves
@@ -119,11 +125,13 @@ class Trainable(Fitted):
             with threads.held(), np.errstate(all="ignore"):
                 yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, resume: bool, classes: Array | None) -> tuple[Rows, Array, Array]:
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, resume: bool, classes: Array | None
+    ) -> tuple[Rows, Array, Array]:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if is_dask(X):
@@ -131,88 +139,19 @@ class Trainable(Fitted):
         table = read_table(read_columns(self, X, not resume), y, sample_weight)
         return encode(table, self._names, self.class_weight, classes)
 
-    def _frame(self, columns: Any, spread: Spread | None, settings: Settings, rotate: bool) -> Coordinates:
-        scale = np.where(columns.std > 0, columns.std, 1) if self.standardize else np.ones_like(columns.std)
-        if not self.standardize and isinstance(settings.solver, QuasiNewton) and getattr(self, "precondition", True):
-            scale *= columns.std.max()  # one factor for all columns leaves the model as it is
-        return Coordinates(columns, scale, spread, rotate=rotate, whiten=settings.whiten)
-
-    def _n_matrices(self, labels: Array) -> tuple[int, ...]:
-        return ()
-
-    def _given_start(self, labels: Array, scale: Array, M: int | None, resume: bool) -> tuple[Array | None, Array | None]:
-        """Return the prototypes, in the user's units, and the Ω that the user or an earlier fit provides."""
-        L, N, K = len(labels), len(scale), self._n_matrices(labels)
-        if resume:
-            if not np.array_equal(labels, self._geometry()[2]) or self._omega.shape[:-2] != K or M not in (None, self._n_features_out):
-                raise ValueError("prototypes_per_class, n_components and matrix_per cannot change while training continues.")
-            rescale = np.where(self._columns.std > 0, scale / self.scale_, 1)
-            omega = self._omega * (rescale / rescale.max())
-            if omega.ndim == 1:
-                omega = np.where(self._columns.std > 0, omega, omega[self._columns.std > 0].mean())
-            return self.prototypes_, None if self._fixed_metric else omega
-        W, omega = self.prototypes_init, getattr(self, "omega_init", None)
-        if W is not None and (W := check_floats("prototypes_init", W, 2)).shape != (L, N):
-            raise ValueError(f"prototypes_init must have shape {(L, N)}, by prototypes_per_class and X; got {W.shape}.")
-        if omega is not None:
-            omega = check_floats("omega_init", omega, *((2, 3) if K else (self._omega_axes,)))
-            rows = (M or min(omega.shape[-2], N),) if omega.ndim > 1 else ()
-            if omega.shape != (shape := (*K[: omega.ndim - 2], *rows, N)):
-                raise ValueError(f"omega_init must have shape {shape}; got {omega.shape}.")
-        return W, omega
-
-    def _objective(
-        self, table: Rows, classes: Array, sizes: Array, frame: Coordinates, spread: Spread | None, settings: Settings, resume: bool
-    ) -> tuple[Objective, int]:
-        """Return the objective in working coordinates, with its start, and the rows that `omega_` is to have."""
-        labels = start.prototype_classes(self.prototypes_per_class, classes)
-        N, r, K = len(frame.scale), frame.size, self._n_matrices(labels)
-        if (settings.n_components or 0) > N:
-            raise ValueError(f"n_components={settings.n_components} exceeds the {N} feature(s) of X.")
-        W, omega = self._given_start(labels, frame.scale, settings.n_components, resume)
-        if W is None:
-            start.check_class_sizes(labels, classes, sizes)
-        M = 1 if self._omega_axes == 1 else omega.shape[-2] if omega is not None else settings.n_components or r
-        require_memory(np.prod(K) * M * (3 * N + 40 * r), "Training Ω", "Lower n_components, or the number of local matrices.")
-        require_memory(len(labels) * (3 * N + 40 * r + 20_000), "Training the prototypes", "Lower prototypes_per_class.")
-        if isinstance(table, Table):
-            require_memory(len(table.X) * r, "A working copy of X", "Use fewer rows, partial_fit, or a Dask array.")
-        working = block_map(table, frame.rows, r)
-        if isinstance(working, Scattered):
-            working = working.persisted()
-
-        if W is not None:
-            W = frame.into_span((W - frame.columns.mean) / frame.scale)
-        else:
-            assert spread is not None
-            W = start.start_prototypes(working, labels, spread, frame, settings.rng)
-        if omega is not None:
-            omega = start.with_rows(frame.into_span(omega), r, revive=resume)
-            if not (omega.any(axis=(1, 2)).all() if omega.ndim == 3 else omega.any()):
-                raise ValueError("omega_init is zero on every column that varies, so that every distance is zero.")
-        elif self._omega_axes == 1:
-            omega = np.full(r, r**-0.5)
-        else:
-            assert spread is not None
-            omega = start.start_matrix(min(M, r), W, spread, frame)
-        omega = frame.omega_in(np.broadcast_to(omega, (*K, *omega.shape[-2:])))
-        if settings.whiten:
-            omega = omega * (_BALANCE * np.sqrt(np.prod(K)) / np.linalg.norm(omega))
-        matrix_of = np.arange(len(labels)) if (len(labels),) == K else labels
-        lift = frame.lift(entrywise=settings.penalty is not None and not settings.penalty.spectral)
-        penalty = (settings.penalty, settings.beta, self._fixed_metric, lift)
-        return Objective(working, frame.points_in(W), labels, omega, matrix_of, 0.0, *penalty), M
-
     def _train(
         self, table: Rows, classes: Array, sizes: Array, frame: Coordinates, spread: Spread | None,
         settings: Settings, resume: bool, max_iter: int | None, tol: float,
     ) -> Result:  # fmt: skip
         objective, M = self._objective(table, classes, sizes, frame, spread, settings, resume)
-        theta, solver, history = objective.start, settings.solver, []
+        theta, solver = objective.start, settings.solver
+        history: list[float] = []
         for gamma in settings.gammas:
             objective = replace(objective, _gamma=gamma or 0.0)
             with _progress(self.verbose, gamma) as report:
-                result = solver.minimize(objective, theta, max_iter=max_iter, tol=tol, callback=report, random_state=settings.rng)
+                result = solver.minimize(
+                    objective, theta, max_iter=max_iter, tol=tol, callback=report, random_state=settings.rng
+                )
             theta, solver = result.theta, result.solver
             history.extend(result.cost_history[bool(history) :])
 
@@ -220,7 +159,9 @@ class Trainable(Fitted):
         W, omega, labels = frame.out_of_span(W), frame.out_of_span(omega), objective._labels
         order = np.lexsort((W[:, frame.varying[0]], labels))  # prototypes of one class can trade places
         if omega.ndim > 1:
-            omega = np.concatenate([omega, np.zeros((*omega.shape[:-2], M - omega.shape[-2], omega.shape[-1]))], axis=-2)
+            omega = np.concatenate(
+                [omega, np.zeros((*omega.shape[:-2], M - omega.shape[-2], omega.shape[-1]))], axis=-2
+            )
             omega = oriented(omega[order] if omega.shape[:-2] == order.shape else omega, W, labels)
         self.classes_, self.prototype_labels_ = classes, classes[labels]
         self.prototypes_, self._omega, self._columns = frame.columns.mean + W[order] * frame.scale, omega, frame.columns
@@ -240,7 +181,9 @@ _RATES = ("rate_prototypes", "rate_omega")
 
 
 def _slowed(sgd: Any, factor: float) -> SGD:
-    return replace(sgd, **{rate: float(factor * getattr(sgd, rate)) for rate in _RATES if getattr(sgd, rate) is not None})
+    return replace(
+        sgd, **{rate: float(factor * getattr(sgd, rate)) for rate in _RATES if getattr(sgd, rate) is not None}
+    )
 
 
 @contextmanager

@@ -13,12 +13,16 @@ from .coordinates import Coordinates
 _NEGLIGIBLE = (1e-4, 1e-8, 1e-14)  # eigenvalues of Λ below these are tried as zeros, the boldest cut first
 
 
-def _changed(X: Array, y: Array, weight: Array, W: Array, labels: Array, matrix_of: Array, old: Array, new: Array) -> tuple[int]:
+def _changed(
+    X: Array, y: Array, weight: Array, W: Array, labels: Array, matrix_of: Array, old: Array, new: Array
+) -> tuple[int]:
     before, after = (labels[distances(X, W, omega, matrix_of).argmin(axis=1)] for omega in (old, new))
     return (int((before != after).sum()),)
 
 
-def _won(X: Array, y: Array, weight: Array, W: Array, labels: Array, matrix_of: Array, omega: Array) -> tuple[Array, ...]:
+def _won(
+    X: Array, y: Array, weight: Array, W: Array, labels: Array, matrix_of: Array, omega: Array
+) -> tuple[Array, ...]:
     nearest_of_class = np.where(labels == y[:, None], distances(X, W, omega, matrix_of), np.inf).argmin(axis=1)
     return sums_by(nearest_of_class, len(W), X, weight)
 
@@ -32,7 +36,9 @@ def _cuts(sigma: Array) -> Iterator[Array]:
             yield keep
 
 
-def unique_form(objective: Objective, theta: Array, cost: float, frame: Coordinates, slack: float) -> tuple[Array, Array, float]:
+def unique_form(
+    objective: Objective, theta: Array, cost: float, frame: Coordinates, slack: float
+) -> tuple[Array, Array, float]:
     """Return the prototypes and Ω, in the span of the data, and their cost.
 
     A solver only approaches a zero eigenvalue, so tiny ones are set to zero, provided that no
@@ -65,13 +71,15 @@ def unique_form(objective: Objective, theta: Array, cost: float, frame: Coordina
             shift *= sigma == 0
         else:
             seen = Vt * (sigma > 0)[..., None]
-            shift -= project_prototypes(project_prototypes(shift, seen, objective._matrix_of), seen.mT, objective._matrix_of)
+            shift -= project_prototypes(
+                project_prototypes(shift, seen, objective._matrix_of), seen.mT, objective._matrix_of
+            )
         W = W + frame.points_in(shift)
     return frame.points_out(W), sigma if omega.ndim == 1 else sigma[..., None] * Vt, cost
 
 
 def oriented(omega: Array, W: Array, labels: Array) -> Array:
-    """Fix the sign of each row: later classes lie on its positive side, or failing that its largest entry is positive."""
+    """Fix each row's sign: later classes lie on its positive side, or failing that its largest entry is positive."""
     trend = (labels - labels.mean()) @ W
     along = omega @ trend
     size = np.abs(omega)

@@ -112,37 +112,68 @@ def _roc(fold: Fold, c: int) -> tuple[Array, float]:
 def _performance(folds: list[Fold], classes: Array) -> dict[str, Any]:
     C = len(classes)
     counts = np.array([np.bincount(fold.truth * C + fold.predicted, minlength=C * C).reshape(C, C) for fold in folds])
-    hits, actual, called, n = counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2))
-    rates = {"sensitivity": hits / actual, "specificity": 1 - (called - hits) / (n[:, None] - actual), "precision": hits / called}
+    hits, actual, called, n = (
+        counts.diagonal(axis1=1, axis2=2),
+        counts.sum(axis=2),
+        counts.sum(axis=1),
+        counts.sum(axis=(1, 2)),
+    )
+    rates = {
+        "sensitivity": hits / actual,
+        "specificity": 1 - (called - hits) / (n[:, None] - actual),
+        "precision": hits / called,
+    }
     class_rates = pd.DataFrame(index=pd.Index(classes, name="class"))
     for name, rate in rates.items():
         class_rates[name], class_rates[f"{name}_std"] = _mean_and_std(list(rate))
     rocs = [[_roc(fold, c) for c in range(C)] for fold in folds]
     areas = np.nanmean([[area for _, area in fold] for fold in rocs], axis=1)
     curves = _mean_and_std([np.transpose([curve for curve, _ in fold]) for fold in rocs])
-    roc, roc_std = (pd.DataFrame(part, pd.Index(_FALSE_POSITIVE_RATES, name="false positive rate"), classes) for part in curves)
+    roc, roc_std = (
+        pd.DataFrame(part, pd.Index(_FALSE_POSITIVE_RATES, name="false positive rate"), classes) for part in curves
+    )
 
-    scores = pd.DataFrame({"error": 1 - hits.sum(axis=1) / n, "balanced_accuracy": np.nanmean(rates["sensitivity"], axis=1), "auc": areas})
+    scores = pd.DataFrame(
+        {"error": 1 - hits.sum(axis=1) / n, "balanced_accuracy": np.nanmean(rates["sensitivity"], axis=1), "auc": areas}
+    )
     overlap = np.mean([fold.test_over_train for fold in folds])  # Nadeau and Bengio's correction
-    summary = pd.DataFrame({"mean": scores.mean(), "std": scores.std(), "standard_error": scores.std() * np.sqrt(1 / len(folds) + overlap)})
+    summary = pd.DataFrame(
+        {"mean": scores.mean(), "std": scores.std(), "standard_error": scores.std() * np.sqrt(1 / len(folds) + overlap)}
+    )
     confusion = pd.DataFrame(counts.sum(axis=0), pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
-    rejects = reject_curve(np.concatenate([f.certainty for f in folds]), np.concatenate([f.truth == f.predicted for f in folds]))
-    return dict(scores=scores, summary=summary, class_rates=class_rates, confusion=confusion, roc=roc, roc_std=roc_std, reject_curve=rejects)
+    rejects = reject_curve(
+        np.concatenate([f.certainty for f in folds]), np.concatenate([f.truth == f.predicted for f in folds])
+    )
+    return dict(
+        scores=scores,
+        summary=summary,
+        class_rates=class_rates,
+        confusion=confusion,
+        roc=roc,
+        roc_std=roc_std,
+        reject_curve=rejects,
+    )
 
 
 def _interpretation(folds: list[Fold], estimator: Any, matrix_names: list[str]) -> dict[str, Any]:
     model, names, _ = unwrap(estimator)
-    profiles = pd.concat([fold.relevances for fold in folds], axis=1).fillna(0)  # a feature that a fold dropped had no say
+    profiles = pd.concat([fold.relevances for fold in folds], axis=1).fillna(
+        0
+    )  # a feature that a fold dropped had no say
     ranks = profiles.round(12).rank(ascending=False)
     relevances = pd.DataFrame({"mean": profiles.mean(axis=1), "std": profiles.std(axis=1)})
     relevances["rank"] = relevances["mean"].round(12).rank(ascending=False, method="min").astype(int)
     relevances["rank_5%"], relevances["rank_95%"] = np.percentile(ranks, [5, 95], axis=1)
     stability = np.atleast_2d(np.corrcoef(ranks.to_numpy().T))[np.triu_indices(len(folds), 1)].mean()
 
-    matrix, matrix_std = (pd.DataFrame(part, matrix_names, matrix_names) for part in _mean_and_std([fold.matrix for fold in folds]))
+    matrix, matrix_std = (
+        pd.DataFrame(part, matrix_names, matrix_names) for part in _mean_and_std([fold.matrix for fold in folds])
+    )
     spectra = pd.DataFrame([fold.eigenvalues for fold in folds]).fillna(0).rename(columns=lambda i: i + 1)
     labels = pd.Index(model.prototype_labels_, name="class")
-    prototypes, prototypes_std = (pd.DataFrame(part, labels, names) for part in _mean_and_std([fold.prototypes for fold in folds]))
+    prototypes, prototypes_std = (
+        pd.DataFrame(part, labels, names) for part in _mean_and_std([fold.prototypes for fold in folds])
+    )
     return dict(
         relevances=relevances.sort_values("rank", kind="stable"),
         stability=float(stability),
@@ -155,5 +186,11 @@ def _interpretation(folds: list[Fold], estimator: Any, matrix_names: list[str]) 
 
 
 def summarise(estimator: Any, folds: list[Fold], matrix_names: list[str]) -> Validation:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a rate with no cases is NaN, as it should be
-        return Validation(estimator, **_performance(folds, unwrap(estimator)[0].classes_), **_interpretation(folds, estimator, matrix_names))
+    with warnings.catch_warnings(
+        action="ignore", category=RuntimeWarning
+    ):  # a rate with no cases is NaN, as it should be
+        return Validation(
+            estimator,
+            **_performance(folds, unwrap(estimator)[0].classes_),
+            **_interpretation(folds, estimator, matrix_names),
+        )

@@ -25,7 +25,9 @@ _WORTH_PROCESSES = 6.0  # seconds of work; starting the workers takes a few
 
 def _splits(cv: Any, X: Any, y: Array, groups: Any, seed: Any) -> list[tuple[Array, Array]]:
     if groups is not None and (np.shape(groups) != y.shape or pd.isna(np.asarray(groups)).any()):
-        raise ValueError(f"groups must name a group for each of the {len(y)} rows; got shape {np.shape(groups)}, or a gap.")
+        raise ValueError(
+            f"groups must name a group for each of the {len(y)} rows; got shape {np.shape(groups)}, or a gap."
+        )
     if cv is None or isinstance(cv, int | np.integer):
         kind, rng = StratifiedKFold if groups is None else StratifiedGroupKFold, np.random.default_rng(seed)
         n_folds, n_repeats = (5, 10) if cv is None else (check_integer("cv", cv, 2), 1)
@@ -35,7 +37,10 @@ def _splits(cv: Any, X: Any, y: Array, groups: Any, seed: Any) -> list[tuple[Arr
     splits = [split for splitter in splitters for split in splitter.split(X, y, groups)]
     for train, test in splits if groups is not None else ():
         if len(both := np.intersect1d(np.asarray(groups)[train], np.asarray(groups)[test])):
-            raise ValueError(f"cv={cv!r} puts group {both.tolist()[0]!r} on both sides of a split. Use a splitter that respects groups.")
+            raise ValueError(
+                f"cv={cv!r} puts group {both.tolist()[0]!r} on both sides of a split. "
+                "Use a splitter that respects groups."
+            )
     return splits
 
 
@@ -55,7 +60,9 @@ def _fold(estimator: Any, X: Any, y: Array, train: Array, test: Array, reference
     for label in model.classes_:
         ours, theirs = np.flatnonzero(model.prototype_labels_ == label), np.flatnonzero(reference["labels"] == label)
         target, unit = reference["prototypes"][theirs], reference["unit"]
-        rows, columns = linear_sum_assignment(cdist(np.where(np.isnan(prototypes[ours]), target.mean(axis=0), prototypes[ours]) * unit, target * unit))
+        rows, columns = linear_sum_assignment(
+            cdist(np.where(np.isnan(prototypes[ours]), target.mean(axis=0), prototypes[ours]) * unit, target * unit)
+        )
         matched[theirs[columns]] = prototypes[ours[rows]]
     at = pd.Index(names).get_indexer(reference["matrix_names"])
     return Fold(
@@ -120,11 +127,19 @@ def validate(
         raise ValueError(f"Two columns are both named {names[repeated.argmax()]!r}. Rename one.")
     table, labels = X if hasattr(X, "iloc") else np.asarray(X), np.array(np.ravel(y).tolist())
     measured = ~np.asarray(pd.isna(table)).reshape(len(labels), -1).all(axis=1) & np.isin(labels, model.classes_)
-    splits = [(train[measured[train]], test[measured[test]]) for train, test in (map(np.asarray, split) for split in _splits(cv, X, labels, groups, random_state))]
+    splits = [
+        (train[measured[train]], test[measured[test]])
+        for train, test in (map(np.asarray, split) for split in _splits(cv, X, labels, groups, random_state))
+    ]
     if not (splits := [split for split in splits if len(split[1])]):
         raise ValueError(f"cv={cv!r} gives no split with a row to test.")
     top = np.sort(np.argsort(-model.feature_importances_, kind="stable")[:_MATRIX_FEATURES])
-    reference = {"classes": model.classes_, "labels": model.prototype_labels_, "prototypes": model.prototypes_, "names": names}
+    reference = {
+        "classes": model.classes_,
+        "labels": model.prototype_labels_,
+        "prototypes": model.prototypes_,
+        "names": names,
+    }
     reference |= {"matrix_names": [names[i] for i in top], "unit": np.sqrt(model.feature_importances_) / model.scale_}
 
     with tqdm(total=len(splits), desc="validate", unit="fold", disable=not progress, leave=False) as bar:
@@ -134,7 +149,9 @@ def validate(
         if n_jobs is None:
             n_jobs = -1 if (time.perf_counter() - start) * (len(splits) - 1) > _WORTH_PROCESSES else 1
         # Joblib shares the cores' BLAS threads out among its workers, and a fit uses no more than its share.
-        for fold in Parallel(n_jobs, return_as="generator")(delayed(_fold)(estimator, table, labels, *split, reference) for split in splits[1:]):
+        for fold in Parallel(n_jobs, return_as="generator")(
+            delayed(_fold)(estimator, table, labels, *split, reference) for split in splits[1:]
+        ):
             folds.append(fold)
             bar.update()
     return summarise(whole, folds, reference["matrix_names"])

@@ -8,4 +8,13 @@ bars of one standard deviation. Of more than `top` features, the most relevant a
 from ._behaviour import discriminant, learning_curve, reject_curve, roc
 from ._parameters import eigenvalues, prototypes, relevance_matrix, relevances
 
-__all__ = ["discriminant", "eigenvalues", "learning_curve", "prototypes", "reject_curve", "relevance_matrix", "relevances", "roc"]
+__all__ = [
+    "discriminant",
+    "eigenvalues",
+    "learning_curve",
+    "prototypes",
+    "reject_curve",
+    "relevance_matrix",
+    "relevances",
+    "roc",
+]

@@ -21,7 +21,7 @@ def _regions(ax: Axes, model: Any, V: Array, n_axes: int) -> None:
     nearest, best = np.zeros((400, 400), int), np.full((400, 400), np.inf)
     back = np.linalg.pinv(model._view()[:n_axes]) if model._omega.ndim == 3 else None
     for j, v in enumerate(V):
-        metric = np.eye(n_axes) if back is None else np.linalg.qr(model._omega[matrix_of[j]] @ back, mode="r")
+        metric: Any = np.eye(n_axes) if back is None else np.linalg.qr(model._omega[matrix_of[j]] @ back, mode="r")
         d = (((grid - v[:n_axes]) @ metric.T) ** 2).sum(axis=-1)
         nearest[d < best], best = labels[j], np.minimum(d, best)
     colours = to_rgba_array([class_style(c)["color"] for c in range(len(model.classes_))], alpha=0.15)
@@ -47,11 +47,16 @@ def discriminant(estimator: Any, X: ArrayLike, y: ArrayLike | None = None, ax: A
         Z, V = np.c_[Z[:, 0], np.random.default_rng(0).uniform(-1, 1, len(Z))], np.c_[V[:, 0], np.zeros(len(V))]
     ax, size, handles = axes(ax, 4.6), np.clip(6000 / len(Z), 3, 18), []
     for c, label in enumerate(model.classes_):
-        handles.append(ax.scatter(*Z[y == label].T, s=size, alpha=0.75, linewidths=0, **class_style(c)))
-        ax.scatter(*V[model.prototype_labels_ == label].T, s=260, marker="*", color=class_style(c)["color"], edgecolors="black", zorder=3)
+        handles.append(
+            ax.scatter(Z[y == label, 0], Z[y == label, 1], s=size, alpha=0.75, linewidths=0, **class_style(c))
+        )
+        stars, colour = V[model.prototype_labels_ == label], class_style(c)["color"]
+        ax.scatter(stars[:, 0], stars[:, 1], s=260, marker="*", color=colour, edgecolors="black", zorder=3)
     labels = model.classes_.tolist()
     if (wrong := y != predicted).any():
-        handles.append(ax.scatter(*Z[wrong].T, s=4 * size, facecolors="none", edgecolors="black", linewidths=0.7))
+        handles.append(
+            ax.scatter(Z[wrong, 0], Z[wrong, 1], s=4 * size, facecolors="none", edgecolors="black", linewidths=0.7)
+        )
         labels.append("misclassified")
     _regions(ax, model, V, 1 if flat else 2)
     ax.set(xlabel="first axis of Λ", ylabel="no second axis: random spread" if flat else "second axis of Λ")

@@ -33,10 +33,17 @@ def relevances(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
     model, names = _model(source)
     values, spread = model.feature_importances_, None
     if isinstance(source, Validation):
-        names, values, spread = list(source.relevances.index), *source.relevances[["mean", "std"]].to_numpy().T
+        names = list(source.relevances.index)
+        values, spread = source.relevances[["mean", "std"]].to_numpy().T
     shown = _leading(values, top)
     ax = axes(ax, 1.2 + 0.2 * len(shown))
-    ax.barh(range(len(shown)), values[shown], xerr=None if spread is None else spread[shown], color=COLOURS[0], ecolor=COLOURS[1])
+    ax.barh(
+        range(len(shown)),
+        values[shown],
+        xerr=None if spread is None else spread[shown],
+        color=COLOURS[0],
+        ecolor=COLOURS[1],
+    )
     _name_rows(ax, [names[i] for i in shown], len(names))
     ax.set_xlabel("relevance")
     return ax
@@ -70,9 +77,14 @@ def eigenvalues(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
     if isinstance(source, Validation):
         values, spread = source.eigenvalues.to_numpy().T
     shown, ax = _leading(values, top), axes(ax)
-    ax.bar(shown + 1, values[shown], yerr=None if spread is None else spread[shown], color=COLOURS[0], ecolor=COLOURS[1])
+    ax.bar(
+        shown + 1, values[shown], yerr=None if spread is None else spread[shown], color=COLOURS[0], ecolor=COLOURS[1]
+    )
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.set(xlabel="index" if len(shown) == len(values) else f"index (first {len(shown)} of {len(values)})", ylabel="eigenvalue of Λ")
+    ax.set(
+        xlabel="index" if len(shown) == len(values) else f"index (first {len(shown)} of {len(values)})",
+        ylabel="eigenvalue of Λ",
+    )
     ax.set_xlim(0.4, len(shown) + 0.6)
     return ax
 
@@ -89,7 +101,9 @@ def prototypes(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
     for j, c in enumerate(np.searchsorted(model.classes_, model.prototype_labels_)):
         rows = np.arange(len(shown)) + 0.4 * (j / (len(values) - 1) - 0.5)
         error = None if spread is None else (spread[j] / std)[shown]
-        handles[c] = ax.errorbar(((values[j] - model.mean_) / std)[shown], rows, xerr=error, linestyle="", markersize=5, **class_style(c))
+        handles[c] = ax.errorbar(
+            ((values[j] - model.mean_) / std)[shown], rows, xerr=error, linestyle="", markersize=5, **class_style(c)
+        )
     _name_rows(ax, [names[i] for i in shown], len(names))
     ax.set_xlabel("standard deviations from the mean")
     ax.grid(axis="y", alpha=0.3)

@@ -27,7 +27,9 @@ def axes(ax: Axes | None, height: float = 3.6) -> Axes:
 
 @cache
 def _family_with(character: str) -> str | None:
-    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name)):
+    for font in sorted(
+        font_manager.fontManager.ttflist, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name)
+    ):
         with suppress(OSError, RuntimeError):
             if "Last Resort" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character)):
                 return font.name
@@ -37,13 +39,26 @@ def _family_with(character: str) -> str | None:
 def as_typed(texts: Iterable[object]) -> dict[str, Any]:
     """Return text properties that switch formulas off, and add an installed font for any script in the texts."""
     extra = {_family_with(character) for text in texts for character in str(text) if not character.isascii()}
-    return {"parse_math": False, "usetex": False, "fontfamily": [*rcParams["font.family"], *sorted(filter(None, extra))]}
+    return {
+        "parse_math": False,
+        "usetex": False,
+        "fontfamily": [*rcParams["font.family"], *sorted(filter(None, extra))],
+    }
 
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
     """Put the legend above the axes, unless it has too many entries to read."""
     if len(labels) <= 14:
         columns = max(min(len(labels), 50 // (max(len(str(label)) for label in labels) + 6)), 1)
-        box = ax.legend(handles, ["-"] * len(labels), loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, columnspacing=1, handletextpad=0.3)
+        box = ax.legend(
+            handles,
+            ["-"] * len(labels),
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=columns,
+            frameon=False,
+            columnspacing=1,
+            handletextpad=0.3,
+        )
         for text, label in zip(box.get_texts(), labels, strict=True):
             text.set(text=str(label), **as_typed([label]))

@@ -199,7 +199,9 @@ def _local_update(theta: Array, now: Array, shifted: Array, g: Array, v: Array, 
 
 
 @compiled
-def _block_update(theta: Array, now: Array, shifted: Array, g: Array, v: Array, h: Array, tau: Array, largest: bool) -> None:
+def _block_update(
+    theta: Array, now: Array, shifted: Array, g: Array, v: Array, h: Array, tau: Array, largest: bool
+) -> None:
     new, g_squared, length, h_sum = 1 / tau[0], 0.0, 0.0, 0.0
     for i in range(len(theta)):
         h[i] += new * (abs(shifted[i] - now[i]) / (abs(g[i]) + _TINY) * (g[i] != 0) - h[i])

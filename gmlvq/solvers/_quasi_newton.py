@@ -25,7 +25,7 @@ def wolfe_search(
     for _ in range(30):
         step = eta * p
         new_cost, gradient = objective(theta + step)
-        new_slope = gradient @ p
+        new_slope = float(gradient @ p)
         if not (new_cost < cost and new_cost <= cost + 1e-4 * eta * slope and np.isfinite(new_slope)):  # too far
             high, cost_high = eta, new_cost
         elif new_slope < 0.9 * slope:  # not far enough

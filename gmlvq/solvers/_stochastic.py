@@ -23,11 +23,14 @@ class _Examples:
     def __init__(self, objective: Objective, penalty_every: int) -> None:
         table = getattr(objective, "_table", None)
         if not isinstance(table, Table):
-            raise TypeError(f"A stochastic solver needs an Objective whose rows are in memory; got {type(objective).__name__}.")
+            raise TypeError(
+                f"A stochastic solver needs an Objective whose rows are in memory; got {type(objective).__name__}."
+            )
         omega = objective._omega
         self.objective, self.n = objective, len(table.X)
         self.rows = (table.X, table.y, table.weight * self.n)
-        self.shape = (1,) * (3 - omega.ndim) + omega.shape
+        K, M, N = (1,) * (3 - omega.ndim) + omega.shape
+        self.shape = (K, M, N)
         matrix_of = objective._matrix_of if omega.ndim == 3 else np.zeros_like(objective._labels)
         self.model = (objective._labels, matrix_of, omega.ndim == 1, objective._gamma)
         self.learn_omega = float(not objective._fixed_metric)
@@ -36,7 +39,9 @@ class _Examples:
         if objective._penalty is not None:
             self.stride = min(self.stride, penalty_every)
         self.centre = table.X.mean(axis=0)
-        self.radius = np.abs(np.vstack([table.X.min(axis=0), table.X.max(axis=0), objective._prototypes]) - self.centre).max()
+        self.radius = np.abs(
+            np.vstack([table.X.min(axis=0), table.X.max(axis=0), objective._prototypes]) - self.centre
+        ).max()
 
     def drift(self, theta: Array) -> Array:
         if self.objective._penalty is None:
@@ -98,7 +103,16 @@ class SGD(Solver):
         rates = (self.rate_prototypes / decay, self.rate_omega * examples.learn_omega / decay)
         loop = _loops.shared_sgd_steps if omega.ndim == 2 else _loops.sgd_steps
         for run, drift in examples.runs(theta, order):
-            loop(*examples.rows, run, W, omega.reshape(examples.shape), examples.model, drift, *rates, bool(self.normalize))
+            loop(
+                *examples.rows,
+                run,
+                W,
+                omega.reshape(examples.shape),
+                examples.model,
+                drift,
+                *rates,
+                bool(self.normalize),
+            )
         if block := examples.runaway(theta, before):
             raise self._diverged(block, "blew up")
         return theta
@@ -134,7 +148,9 @@ class SGD(Solver):
             if not np.isfinite(cost) or (epoch + 1 == max_iter > 1 and cost > first + 0.1):
                 (W0, omega0), (W, omega) = objective.unpack(start), objective.unpack(theta)
                 W_is_worse = objective(objective.pack(W, omega0))[0] > objective(objective.pack(W0, omega))[0]
-                raise self._diverged("prototypes" if W_is_worse else "omega", f"took the cost from {first:.3g} to {cost:.3g}")
+                raise self._diverged(
+                    "prototypes" if W_is_worse else "omega", f"took the cost from {first:.3g} to {cost:.3g}"
+                )
         raise AssertionError("unreachable")
 
 
@@ -173,7 +189,9 @@ class VSGD(Solver):
         def moments(point: Array) -> tuple[Array, Array]:
             one, first, second = np.empty_like(theta), np.zeros_like(theta), np.zeros_like(theta)
             for mu in rows:
-                _loops.example_gradient(X[mu], y[mu], weight[mu], point, examples.shape, examples.model, drift, examples.learn_omega, one)
+                _loops.example_gradient(
+                    X[mu], y[mu], weight[mu], point, examples.shape, examples.model, drift, examples.learn_omega, one
+                )
                 first += one
                 second += one**2
             return first / len(rows), second / len(rows)
@@ -190,7 +208,17 @@ class VSGD(Solver):
         while True:
             before, theta = theta, theta.copy()
             for run, drift in examples.runs(theta, rng.permutation(examples.n)):
-                _loops.vsgd_steps(*examples.rows, run, theta, examples.shape, examples.model, drift, examples.learn_omega, *averages, variant)
+                _loops.vsgd_steps(
+                    *examples.rows,
+                    run,
+                    theta,
+                    examples.shape,
+                    examples.model,
+                    drift,
+                    examples.learn_omega,
+                    *averages,
+                    variant,
+                )
             cost = objective(theta)[0]
             if (block := examples.runaway(theta, before)) or not np.isfinite(cost):
                 raise DivergenceError(

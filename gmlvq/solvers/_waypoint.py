@@ -47,7 +47,9 @@ class Waypoint(Solver):
     def steps(self, objective: Objective, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
         def normalised(theta: Array) -> Array:
             W, omega = objective.unpack(theta)
-            return objective.pack(W, omega / np.linalg.norm(omega, axis=(1, 2) if omega.ndim == 3 else None, keepdims=True))
+            return objective.pack(
+                W, omega / np.linalg.norm(omega, axis=(1, 2) if omega.ndim == 3 else None, keepdims=True)
+            )
 
         n = objective._prototypes.size
         blocks = [slice(n)] if objective._fixed_metric else [slice(n), slice(n, None)]

@@ -16,7 +16,13 @@ class Point:
     """Every example's winners and scalar derivatives at one (W, Ω). A leading axis of two runs over + and −."""
 
     def __init__(
-        self, X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels: ArrayLike, omega: ArrayLike, gamma: float | None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        prototypes: ArrayLike,
+        prototype_labels: ArrayLike,
+        omega: ArrayLike,
+        gamma: float | None,
     ) -> None:
         objective = Objective.from_arrays(X, y, prototypes, prototype_labels, check_floats("omega", omega, 2), gamma)
         table = objective._table
@@ -25,7 +31,9 @@ class Point:
         centre = self.X.mean(axis=0)
         self.distances = cdist((self.X - centre) @ self.omega.T, (self.W - centre) @ self.omega.T, "sqeuclidean")
         self.correct = objective._labels == table.y[:, None]
-        self.winner = np.array([np.where(side, self.distances, np.inf).argmin(axis=1) for side in (self.correct, ~self.correct)])
+        self.winner = np.array(
+            [np.where(side, self.distances, np.inf).argmin(axis=1) for side in (self.correct, ~self.correct)]
+        )
         self.z = self.X - self.W[self.winner]
         self.u = self.z @ self.omega.T
 
@@ -67,7 +75,14 @@ def combinations(X: Array, chi: Array) -> Array:
     return chi.T @ X / np.where(total == 0, np.nan, total)[:, None]
 
 
-def weights(X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels: ArrayLike, omega: ArrayLike, gamma: float | None = None) -> Array:
+def weights(
+    X: ArrayLike,
+    y: ArrayLike,
+    prototypes: ArrayLike,
+    prototype_labels: ArrayLike,
+    omega: ArrayLike,
+    gamma: float | None = None,
+) -> Array:
     """Return the P×L weights χ: −4φ′d₋/S² at an example's w₊, 4φ′d₊/S² at its w₋, and zero elsewhere.
 
     Examples
@@ -80,7 +95,12 @@ def weights(X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels:
 
 
 def pseudo_covariances(
-    X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels: ArrayLike, omega: ArrayLike, gamma: float | None = None
+    X: ArrayLike,
+    y: ArrayLike,
+    prototypes: ArrayLike,
+    prototype_labels: ArrayLike,
+    omega: ArrayLike,
+    gamma: float | None = None,
 ) -> tuple[Array, Array, Array]:
     """Return Γ, Γ⁺ and Γ⁻. The gradient in Ω is ΩΓ, where Γ = Γ⁺ − Γ⁻ is the mean of −Σⱼ χⱼ zⱼzⱼᵀ."""
     point = Point(X, y, prototypes, prototype_labels, omega, gamma)
@@ -90,14 +110,26 @@ def pseudo_covariances(
 
 
 def combination_prototypes(
-    X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels: ArrayLike, omega: ArrayLike, gamma: float | None = None
+    X: ArrayLike,
+    y: ArrayLike,
+    prototypes: ArrayLike,
+    prototype_labels: ArrayLike,
+    omega: ArrayLike,
+    gamma: float | None = None,
 ) -> Array:
     """Return w_LC = Σχx / Σχ for each prototype, or NaN where its weights sum to zero."""
     point = Point(X, y, prototypes, prototype_labels, omega, gamma)
     return combinations(point.X, point.chi())
 
 
-def hessian(X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels: ArrayLike, omega: ArrayLike, gamma: float | None = None) -> Array:
+def hessian(
+    X: ArrayLike,
+    y: ArrayLike,
+    prototypes: ArrayLike,
+    prototype_labels: ArrayLike,
+    omega: ArrayLike,
+    gamma: float | None = None,
+) -> Array:
     """Return the Hessian of the cost over ``prototypes.ravel()`` and then ``omega.ravel()``.
 
     At a tie between two winners there is no Hessian, and this is that of the first one's side.
@@ -128,7 +160,13 @@ def hessian(X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels:
 
 
 def hessian_vector_product(
-    X: ArrayLike, y: ArrayLike, prototypes: ArrayLike, prototype_labels: ArrayLike, omega: ArrayLike, vector: ArrayLike, gamma: float | None = None
+    X: ArrayLike,
+    y: ArrayLike,
+    prototypes: ArrayLike,
+    prototype_labels: ArrayLike,
+    omega: ArrayLike,
+    vector: ArrayLike,
+    gamma: float | None = None,
 ) -> Array:
     """Return the Hessian times `vector`, at the price of a few gradients and without forming it."""
     point, vector = Point(X, y, prototypes, prototype_labels, omega, gamma), check_floats("vector", vector, 1)

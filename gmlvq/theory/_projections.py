@@ -51,7 +51,9 @@ def project_omega(X: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol:
     return omega @ basis.T @ basis
 
 
-def project_prototypes(prototypes: ArrayLike, omega: ArrayLike, centre: ArrayLike | None = None, *, rtol: float = 1e-6) -> Array:
+def project_prototypes(
+    prototypes: ArrayLike, omega: ArrayLike, centre: ArrayLike | None = None, *, rtol: float = 1e-6
+) -> Array:
     """Move each prototype along the null space of Ω, to the point nearest to `centre` or else to the origin."""
     omega = check_floats("omega", omega, 2)
     W, basis = _alike("prototypes", prototypes, omega), _row_space(omega, rtol)
@@ -59,7 +61,9 @@ def project_prototypes(prototypes: ArrayLike, omega: ArrayLike, centre: ArrayLik
     return origin + (W - origin) @ basis.T @ basis
 
 
-def unique_form(X: ArrayLike, prototypes: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol: float = 1e-6) -> tuple[Array, Array]:
+def unique_form(
+    X: ArrayLike, prototypes: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol: float = 1e-6
+) -> tuple[Array, Array]:
     """Apply all four projections, that on the span of the data first, and return the prototypes and Ω.
 
     Without `centred` they are as the thesis prints them, and keep the training cost if the

@@ -47,7 +47,8 @@ class Stationarity:
         verdict = {
             "smooth": "Stationary where the cost is smooth.",
             "kink": f"Stationary on a kink, with {len(self.tied_examples)} tied example(s).",
-            "not stationary": f"Not stationary: the residual is {self.shared_residual:.1e}. Lower tol, or raise max_iter.",
+            "not stationary": f"Not stationary: the residual is {self.shared_residual:.1e}. "
+            "Lower tol, or raise max_iter.",
         }[self.kind]
         return f"{verdict} {'No' if self.further_row is None else 'A'} further row of Ω would lower the cost."
 
@@ -56,12 +57,20 @@ def _row_weights(model: Any, y: Array, sample_weight: ArrayLike | None) -> Array
     weight = check_weights(sample_weight, len(y))
     for label in model.classes_.tolist() if model.class_weight is not None else ():
         rows = y == label
-        weight = weight * np.where(rows, 1 / weight[rows].sum() if model.class_weight == "balanced" else model.class_weight.get(label, 1), 1)
+        weight = weight * np.where(
+            rows, 1 / weight[rows].sum() if model.class_weight == "balanced" else model.class_weight.get(label, 1), 1
+        )
     return weight / weight.mean()
 
 
 def stationarity(
-    model: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, tol: float = 1e-3, tie_tol: float = 1e-4
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    tol: float = 1e-3,
+    tie_tol: float = 1e-4,
 ) -> Stationarity:
     """Test a fitted :class:`~gmlvq.GMLVQ` against the stationarity conditions on its training data.
 
@@ -81,9 +90,14 @@ def stationarity(
     if not hasattr(model, "n_components") or model.omega_.ndim != 2:
         raise ValueError(f"The stationarity conditions are those of GMLVQ; got {type(model).__name__}.")
     if model.penalty_ is not None and not model.penalty_.spectral:
-        raise ValueError(f"The penalty {model.penalty_!r} depends on a rotation of Ω that the fitted model no longer holds.")
+        raise ValueError(
+            f"The penalty {model.penalty_!r} depends on a rotation of Ω that the fitted model no longer holds."
+        )
     model.predict(X)  # checks the columns
-    X, W = ((check_floats(name, rows, 2) - model.mean_) / model.scale_ for name, rows in (("X", X), ("prototypes", model.prototypes_)))
+    X, W = (
+        (check_floats(name, rows, 2) - model.mean_) / model.scale_
+        for name, rows in (("X", X), ("prototypes", model.prototypes_))
+    )
     omega = model.omega_[model.eigenvalues_ > 0]
     point = Point(X, y, W, model.prototype_labels_, omega, model.gamma_)
     weight, P = _row_weights(model, np.asarray(y), sample_weight), len(X)
@@ -98,7 +112,9 @@ def stationarity(
         rows, j = np.nonzero(chi)
         z = X[rows] - W[j]
         pulls = chi[rows, j][:, None] * z @ omega.T / P
-        return np.concatenate([((j == np.arange(len(W))[:, None]) @ pulls @ omega).ravel() / W_unit, -(pulls.T @ z).ravel() / omega_unit])
+        return np.concatenate(
+            [((j == np.arange(len(W))[:, None]) @ pulls @ omega).ravel() / W_unit, -(pulls.T @ z).ravel() / omega_unit]
+        )
 
     def net(chi: Array) -> Array:
         return forces(chi) + np.concatenate([np.zeros(W.size), (np.zeros_like(omega) + drift).ravel() / omega_unit])
@@ -135,4 +151,6 @@ def stationarity(
     plain, after = residuals(chi), max(residuals(shared))
     kind = "smooth" if max(plain) < tol and not len(ties) else "kink" if after < tol else "not stationary"
     further_row = free @ directions[:, 0] if helps else None
-    return Stationarity(kind, plain[0], plain[1], after, np.flatnonzero(tied.any(axis=1)), np.linalg.eigvalsh(Gamma), further_row)
+    return Stationarity(
+        kind, plain[0], plain[1], after, np.flatnonzero(tied.any(axis=1)), np.linalg.eigvalsh(Gamma), further_row
+    )
