@@ -1,0 +1,36 @@
+"""Threads: the user's settings come back, and never change a result."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from gmlvq import GMLVQ
+from reference import blobs
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+@pytest.mark.skipif(not blas_threads(), reason="this BLAS cannot be controlled")
+def test_thread_settings_are_restored_after_success_failure_and_concurrent_fits():
+    X, y = blobs()
+    with threadpool_limits(3, "blas"):
+        GMLVQ().fit(X, y).predict(X)
+        assert blas_threads() == {3}
+        with pytest.raises(ValueError):
+            GMLVQ().fit(X, 0 * y)
+        assert blas_threads() == {3}
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(lambda _: GMLVQ().fit(X, y), range(6)))
+        assert blas_threads() == {3}
+
+
+def test_the_model_does_not_depend_on_the_number_of_threads():
+    (X, y), results = blobs(15_000, 20), []
+    for n in (1, 3):
+        with threadpool_limits(n, "blas"):
+            results.append(GMLVQ(max_iter=5, tol=0).fit(X, y).predict_proba(X))
+    assert_array_equal(*results)
