@@ -187,14 +187,16 @@ _TINY = 1e-150  # keeps a parameter that has never had a gradient from dividing 
 
 
 @compiled
-def _local_update(theta: Array, now: Array, shifted: Array, g: Array, v: Array, h: Array, tau: Array) -> None:
+def _local_update(
+    theta: Array, now: Array, shifted: Array, g: Array, v: Array, h: Array, tau: Array, least: Array
+) -> None:
     for i in range(len(theta)):
         new = 1 / tau[i]
         h[i] += new * (abs(shifted[i] - now[i]) / (abs(g[i]) + _TINY) * (g[i] != 0) - h[i])
         g[i] += new * (now[i] - g[i])
         v[i] += new * (now[i] ** 2 - v[i])
         signal = g[i] ** 2 / (v[i] + _TINY)
-        theta[i] -= signal / (h[i] + _TINY) * (h[i] > 0) * now[i]
+        theta[i] -= signal / (max(h[i], least[i]) + _TINY) * (h[i] > 0) * now[i]
         tau[i] = (1 - signal) * tau[i] + 1
 
 
@@ -225,14 +227,23 @@ def vsgd_steps(
 ) -> None:  # fmt: skip
     """Take one step of Algorithm 2 for each example in `order`, in place. Variants 0, 1, 2 are l, b1, b2."""
     now, shifted, probe = np.empty(len(theta)), np.empty(len(theta)), np.empty(len(theta))
-    split = len(model[0]) * shape[2]
+    split, least = len(model[0]) * shape[2], np.zeros(len(theta))
+    if len(drift):
+        # A single entry's h can be all but zero, and knows nothing of the penalty. Under this floor
+        # the penalty's gradient, which is held for the whole run, moves Ω by a tenth at most.
+        pull = size = 0.0
+        for i in range(len(drift)):
+            pull += drift[i] ** 2
+            size += theta[split + i] ** 2
+        for i in range(split, len(theta)):
+            least[i] = 10 * len(order) * np.sqrt(pull / size)
     for mu in order:
         for i in range(len(theta)):
             probe[i] = theta[i] + g[i]
         example_gradient(X[mu], y[mu], weight[mu], theta, shape, model, drift, learn_omega, now)
         example_gradient(X[mu], y[mu], weight[mu], probe, shape, model, drift, learn_omega, shifted)
         if variant == 0:
-            _local_update(theta, now, shifted, g, v, h, tau)
+            _local_update(theta, now, shifted, g, v, h, tau, least)
         else:
             for a, b in ((0, split), (split, len(theta))):
                 _block_update(theta[a:b], now[a:b], shifted[a:b], g[a:b], v[a:b], h[a:b], tau[a:b], variant == 1)

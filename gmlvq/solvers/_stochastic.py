@@ -114,7 +114,9 @@ class SGD(Solver):
                 bool(self.normalize),
             )
         if block := examples.runaway(theta, before):
-            raise self._diverged(block, "blew up")
+            if self.rate_omega and not np.isfinite(W).all():  # NaN has spread, so see whether the prototypes go alone
+                replace(self, rate_omega=0.0)._epoch(examples, before, order, decay)
+            raise self._diverged(block if self.rate_omega else "prototypes", "blew up")
         return theta
 
     def _diverged(self, block: str, how: str) -> DivergenceError:
@@ -168,7 +170,8 @@ class VSGD(Solver):
     slow_start : float
         Inflates the first estimate of the gradient's second moment.
     penalty_every : int
-        As for :class:`SGD`. The curvature estimate leaves the penalty out.
+        As for :class:`SGD`. The curvature estimate leaves the penalty out, so variant "l" limits
+        the rates for Ω to what the penalty's gradient can bear.
     """
 
     variant: str = "l"
