@@ -45,8 +45,10 @@ def _check_names(fitted: list[str], given: list[str], preamble: str) -> None:
     lacking, unseen = [name for name in fitted if name not in given], [name for name in given if name not in fitted]
     if lacking or unseen:
         problem = f"Missing columns: {lacking[:5]}. Unknown columns: {unseen[:5]}."
+    elif len(given) != len(fitted):
+        problem = f"A name is repeated: there are {len(given)} columns, but there were {len(fitted)} in fit."
     else:
-        i = next((i for i, (a, b) in enumerate(zip(fitted, given, strict=False)) if a != b), -1)
+        i = next(i for i, (a, b) in enumerate(zip(fitted, given, strict=True)) if a != b)
         problem = f"Column {i} is {given[i]!r}, but it was {fitted[i]!r} in fit."
     raise ValueError(f"{preamble}{problem} Rename or reorder the columns as in fit, as by X[model.feature_names_in_].")
 
@@ -77,6 +79,8 @@ def read_columns(model: Any, X: Any, reset: bool) -> Array:
         array = np.column_stack([_numbers_of(frame.iloc[:, i], _column(names, i)) for i in range(frame.shape[1])])
     if not (isinstance(array, np.ndarray) and array.ndim == 2 and array.size and array.dtype.kind in "biuf"):
         array = check_array(array, ensure_all_finite=False, estimator=model, input_name="X")
+    if array.itemsize > 8:  # LAPACK has no extended precision
+        array = array.astype(float)
     if reset and isinstance(X, np.ndarray):  # what the next branch would do, less the time it takes to look for names
         model.n_features_in_ = array.shape[1]
         vars(model).pop("feature_names_in_", None)
@@ -104,6 +108,8 @@ def read_table(X: Array, y: Any, sample_weight: Any, offset: int = 0) -> Table:
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=object)  # or NumPy would turn a missing label into the text "nan"
     labels = np.asarray(y)
+    if labels.dtype.kind == "T":  # NumPy's strings of variable width
+        labels = labels.astype(object)
     labels = labels if labels.ndim == 1 else column_or_1d(labels, warn=True)
     if len(labels) != len(X):
         raise ValueError(f"X has {len(X)} rows, but y has {len(labels)} labels.")

@@ -74,8 +74,10 @@ class Trainable(Posable):
         so it should be typical, and hold every class unless `prototypes_init` is given. `classes`
         lists all labels of the stream, and defaults to those of the first batch. The rates are
         those of `solver` if that is an :class:`~gmlvq.solvers.SGD`, and are otherwise chosen on
-        the first batch; they fall with the square root of the rows seen. Of several values of
-        `gamma`, the last holds.
+        the first batch, or set to cautious values if it has under 100 rows; they fall with the
+        square root of the rows seen. Ω is normalised after every step. Of several values of
+        `gamma`, the last holds. If the first batch has fewer rows than columns, `n_components`
+        defaults to its rank.
         """
         with self._attempt():
             settings, resume = read_settings(self), self.__sklearn_is_fitted__()
@@ -93,13 +95,7 @@ class Trainable(Posable):
                     f"classes={classes!r} differs from the classes of the first call, {self.classes_.tolist()}."
                 )
             table, known, sizes = self._read(X, y, sample_weight, resume, known)
-            sgd = settings.solver if isinstance(settings.solver, SGD) else SGD()
-            if resume and isinstance(self.solver_, SGD):
-                sgd = replace(
-                    sgd, **{rate: getattr(self.solver_, rate) for rate in _RATES if getattr(sgd, rate) is None}
-                )
             slowing = np.sqrt(self._first_batch / (self._first_batch + self._rows_seen)) if resume else 1.0
-            settings = replace(settings, gammas=settings.gammas[-1:], solver=_slowed(sgd, slowing), whiten=False)
             if resume:  # a column that was constant so far gets its unit when it first moves
                 old, spread, past = self._columns, None, (self.cost_history_, self.n_iter_, self.temperature_)
                 moved = np.sqrt(column_moment(table, old.mean, np.ones_like(old.std), 2)[0])
@@ -107,7 +103,15 @@ class Trainable(Posable):
             else:
                 columns, spread = describe(table, sizes.sum(), len(known))
                 self._rows_seen, self._first_batch = 0, int(sizes.sum())
+            sgd = _stream_solver(settings.solver, self.solver_ if resume else None)
+            settings = replace(settings, gammas=settings.gammas[-1:], solver=sgd, whiten=False)
             frame = self._frame(columns, spread, settings, rotate=False)
+            is_open = settings.n_components is None and getattr(self, "omega_init", None) is None
+            if spread is not None and is_open and sizes.sum() < frame.size:  # wide, so no N×N matrix
+                settings = replace(settings, n_components=len(spread.axes))
+            if sizes.sum() < _ROWS_TO_TUNE:
+                sgd = _filled(sgd, 0.05 * np.mean(frame.stretch[frame.varying] ** 2), 0.002)
+            settings = replace(settings, solver=_slowed(sgd, slowing))
             self._train(table, known, sizes, frame, spread, settings, resume, 1, 0.0)
             self.solver_ = _slowed(self.solver_, 1 / slowing)
             self._rows_seen += int(sizes.sum())
@@ -178,6 +182,21 @@ class Trainable(Posable):
 
 
 _RATES = ("rate_prototypes", "rate_omega")
+_ROWS_TO_TUNE = 100  # on fewer, the best rates are those that forget all other rows
+
+
+def _filled(sgd: SGD, *rates: Any) -> SGD:
+    return replace(sgd, **{name: rate for name, rate in zip(_RATES, rates, strict=True) if getattr(sgd, name) is None})
+
+
+def _stream_solver(asked: Solver, last: Solver | None) -> SGD:
+    """Return the SGD for a batch, with the rates that are known so far.
+
+    Left to itself Ω grows, which tames too high a rate. But each batch starts from a normalised Ω,
+    so a stream needs rates that were chosen, and are used, with normalisation.
+    """
+    sgd = replace(asked if isinstance(asked, SGD) else SGD(), normalize=True)
+    return _filled(sgd, last.rate_prototypes, last.rate_omega) if isinstance(last, SGD) and last.normalize else sgd
 
 
 def _slowed(sgd: Any, factor: float) -> SGD:
