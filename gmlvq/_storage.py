@@ -36,6 +36,8 @@ def _encode(value: Any, arrays: dict[str, Array]) -> Any:
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
     if isinstance(value, list | tuple | range):
         return {"list" if isinstance(value, list) else "tuple": [_encode(item, arrays) for item in value]}
     if isinstance(value, Mapping):
@@ -68,6 +70,8 @@ def _decode(value: Any, arrays: Mapping[str, Array]) -> Any:
     match tag:
         case "list" | "tuple":
             return (list if tag == "list" else tuple)(_decode(item, arrays) for item in body)
+        case "bytes":
+            return bytes.fromhex(body)
         case "mapping":
             return {_decode(key, arrays): _decode(item, arrays) for key, item in body}
         case "object":
