@@ -169,7 +169,7 @@ def _interpretation(folds: list[Fold], estimator: Any, matrix_names: list[str]) 
     matrix, matrix_std = (
         pd.DataFrame(part, matrix_names, matrix_names) for part in _mean_and_std([fold.matrix for fold in folds])
     )
-    spectra = pd.DataFrame([fold.eigenvalues for fold in folds]).fillna(0).rename(columns=lambda i: i + 1)
+    spectra = pd.DataFrame([pd.Series(fold.eigenvalues) for fold in folds]).fillna(0).rename(columns=lambda i: i + 1)
     labels = pd.Index(model.prototype_labels_, name="class")
     prototypes, prototypes_std = (
         pd.DataFrame(part, labels, names) for part in _mean_and_std([fold.prototypes for fold in folds])

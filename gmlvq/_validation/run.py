@@ -121,6 +121,8 @@ def validate(
     >>> bool(result.summary.loc["error", "mean"] < 0.05), result.confusion.shape
     (True, (3, 3))
     """
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.ma.filled(X.astype(float), np.nan)
     whole = clone(estimator).fit(X, y)
     model, names, _ = unwrap(whole)
     if (repeated := pd.Index(names).duplicated()).any():
