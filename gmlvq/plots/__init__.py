@@ -3,6 +3,7 @@
 Each function draws into `ax`, or into a new figure, and returns the axes. A `source` is a fitted
 model, a pipeline or search that ends in one, or a :class:`~gmlvq.Validation`, which adds error
 bars of one standard deviation. Of more than `top` features, the most relevant are shown.
+A name of more than 40 characters loses its middle.
 """
 
 from ._behaviour import discriminant, learning_curve, reject_curve, roc

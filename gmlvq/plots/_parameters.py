@@ -10,7 +10,7 @@ from .._core import Array
 from .._core.checks import check_integer
 from .._estimators.pipelines import unwrap
 from .._validation.result import Validation
-from ._style import COLOURS, as_typed, axes, class_style, legend
+from ._style import COLOURS, as_typed, axes, class_style, legend, shortened
 
 
 def _model(source: Any) -> tuple[Any, list[str]]:
@@ -22,7 +22,7 @@ def _leading(relevances: Array, top: int) -> Array:
 
 
 def _name_rows(ax: Axes, names: list[str], n_all: int) -> None:
-    ax.set_yticks(range(len(names)), names, fontsize="small", **as_typed(names))
+    ax.set_yticks(range(len(names)), shortened(names), fontsize="small", **as_typed(names))
     ax.set_ylim(len(names) - 0.5, -0.5)
     if len(names) < n_all:
         ax.set_ylabel(f"{len(names)} most relevant of {n_all} features")
@@ -67,7 +67,7 @@ def relevance_matrix(source: Any, ax: Axes | None = None, *, top: int = 30, spre
     image = ax.imshow(matrix, cmap="Reds" if spread else "RdBu_r", vmin=0 if spread else -limit, vmax=limit)
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label="standard deviation of the entry" if spread else "entry of Λ")
     _name_rows(ax, names, n_all)
-    ax.set_xticks(range(len(names)), names, rotation=90, fontsize="small", **as_typed(names))
+    ax.set_xticks(range(len(names)), shortened(names), rotation=90, fontsize="small", **as_typed(names))
     return ax
 
 

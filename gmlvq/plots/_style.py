@@ -5,12 +5,15 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers tell further classes apart.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C8C8C")
-_MARKERS = "os^Dv<>phP"
+# Okabe and Ito's colours, and three of Tol's, which colour-blind readers can tell apart.
+# Markers tell further classes apart.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#882255", "#999933", "#8C8C8C")
+_MARKERS = "os^Dv<>phPX"
 
 
 def class_style(c: int) -> dict[str, Any]:
@@ -36,6 +39,11 @@ def _family_with(character: str) -> str | None:
     return None
 
 
+def shortened(names: Iterable[object]) -> list[str]:
+    """Cut the middle out of any name that would leave no room for the plot."""
+    return [name if len(name) <= 40 else f"{name[:22]}…{name[-15:]}" for name in map(str, names)]
+
+
 def as_typed(texts: Iterable[object]) -> dict[str, Any]:
     """Return text properties that switch formulas off, and add an installed font for any script in the texts."""
     extra = {_family_with(character) for text in texts for character in str(text) if not character.isascii()}
@@ -49,7 +57,9 @@ def as_typed(texts: Iterable[object]) -> dict[str, Any]:
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
     """Put the legend above the axes, unless it has too many entries to read."""
     if len(labels) <= 14:
-        columns = max(min(len(labels), 50 // (max(len(str(label)) for label in labels) + 6)), 1)
+        names = shortened(labels)
+        widths = np.cumsum(sorted((len(name) + 6 for name in names), reverse=True))
+        columns = max(int((widths <= 56).sum()), 1)
         box = ax.legend(
             handles,
             ["-"] * len(labels),
@@ -60,5 +70,8 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
             columnspacing=1,
             handletextpad=0.3,
         )
-        for text, label in zip(box.get_texts(), labels, strict=True):
-            text.set(text=str(label), **as_typed([label]))
+        for text, name in zip(box.get_texts(), names, strict=True):
+            text.set(text=name, **as_typed([name]))
+        for handle in box.legend_handles:
+            if isinstance(handle, PathCollection):  # a crowded plot's dots are too small for a key
+                handle.set_sizes([36])
