@@ -47,12 +47,15 @@ def tasks(names: list[str], model: str, *settings: Row) -> list[Row]:
     return [{"name": name, "model": model, **setting} for setting in settings for name in names]
 
 
+def final_tasks() -> list[Row]:
+    chosen, everything = best("defaults_tolerance"), TUNING + HELD_OUT
+    whole = [task for model in ("LGMLVQ", "GMLVQ", "GRLVQ", "GLVQ", "logistic") for task in tasks(everything, model, chosen | {"gaps": 0.0})]
+    return whole + [task for model in ("GMLVQ", "median + GMLVQ") for task in tasks(everything, model, chosen | {"gaps": 0.2})]
+
+
 if __name__ == "__main__":
     grid = [{"gamma": gamma, "penalty": penalty, "beta": beta, "tol": 1e-4} for gamma in (None, 5.0, 10.0, 20.0) for penalty, beta in PENALTIES]
     record("defaults_grid", cross_validated, tasks(TUNING, "GMLVQ", *grid))
     tolerances = [best("defaults_grid") | {"tol": tol} for tol in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)]
     record("defaults_tolerance", cross_validated, tasks(TUNING, "GMLVQ", *tolerances))
-    chosen, everything = best("defaults_tolerance"), TUNING + HELD_OUT
-    final = [task for model in ("LGMLVQ", "GMLVQ", "GRLVQ", "GLVQ", "logistic") for task in tasks(everything, model, chosen | {"gaps": 0.0})]
-    final += [task for model in ("GMLVQ", "median + GMLVQ") for task in tasks(everything, model, chosen | {"gaps": 0.2})]
-    record("defaults_test", cross_validated, final)
+    record("defaults_test", cross_validated, final_tasks())

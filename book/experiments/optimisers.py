@@ -5,6 +5,7 @@ The thesis states neither γ nor, for its first two tables, P. We take γ = 5 an
 
 import time
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky
@@ -23,6 +24,7 @@ SOLVERS: dict[str, Solver] = {
     "vSGD-b1": VSGD("b1"),
     "vSGD-b2": VSGD("b2"),
     "BFGS": BFGS(),
+    "BFGS, mean cost": BFGS(),
     "L-BFGS": LBFGS(),
     "waypoint": Waypoint(),
 }
@@ -58,10 +60,13 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
         return {"train": model.cost_history_[-1], "test": test, "iterations": model.n_iter_}
 
     objective, path, times = Objective.from_arrays(X, y, W, LABELS, omega, GAMMA), [], []
+    # BFGS starts from C = I, so the size of the cost matters to it. The thesis defines the cost as a sum.
+    size = P if method == "BFGS" else 1
+    function: Any = objective if size == 1 else lambda theta: tuple(size * part for part in objective(theta))
     began = time.perf_counter()
     try:
         result = SOLVERS.get(method, LBFGS()).minimize(
-            objective,
+            function,
             objective.start,
             max_iter=EPOCHS,
             callback=lambda theta, cost: (path.append(theta), times.append(time.perf_counter())),
@@ -72,10 +77,10 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
     seen = np.minimum(CHECKPOINTS, result.n_iter)
     points = [objective.unpack(path[i]) for i in seen]
     tests = [cost_and_gradient(X_test, y_test, W, LABELS, omega, GAMMA)[0] for W, omega in points]
-    run = {"train": result.cost_history[-1], "test": tests[-1], "iterations": result.n_iter, "seconds": times[-1] - began}
+    run = {"train": result.cost_history[-1] / size, "test": tests[-1], "iterations": result.n_iter, "seconds": times[-1] - began}
     if isinstance(result.solver, SGD):
         run |= {"rate_prototypes": result.solver.rate_prototypes, "rate_omega": result.solver.rate_omega, "search_seconds": times[0] - began}
-    return run | {"curves": [result.cost_history[seen], tests], "solution": points[-1]}
+    return run | {"curves": [result.cost_history[seen] / size, tests], "solution": points[-1]}
 
 
 def five_starts(N: int, P: int, dataset: int, method: str) -> Row:
@@ -110,7 +115,8 @@ def five_starts(N: int, P: int, dataset: int, method: str) -> Row:
 TASKS = [
     {"N": N, "P": P, "dataset": dataset, "method": method}
     for N, P in [(100, 200), (50, 200), (10, 200), *((25, P) for P in (2000, 1000, 500, 200, 100, 50))]
-    for method in [*SOLVERS, *(("preconditioned", "whitened data") if N != 25 else ())]
+    for method in [*SOLVERS, "preconditioned", "whitened data"]
+    if N != 25 or method not in ("BFGS, mean cost", "preconditioned", "whitened data")
     for dataset in range(10)
 ]
 

@@ -4,7 +4,6 @@ Scaling, NMF and every choice of a parameter use the training part of a fold alo
 """
 
 import warnings
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -38,13 +37,13 @@ def dictionary() -> NMF:
     return NMF(20, init="nndsvda", max_iter=200, random_state=0)
 
 
-@cache
 def split(table: str, fold: int) -> tuple[Data, Data]:
     """Return one fold's training and test rows, prepared by what the training rows show."""
     X, y = segmentation()[:2] if table == "Segmentation" else whole("oil_flow" if table == "Pipeline" else "usps")
     train, test = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))[fold]
     if table == "USPS, NMF":
-        X = dictionary().fit((X[train] + 1) / 2).transform((X + 1) / 2)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            X = dictionary().fit((X[train] + 1) / 2).transform((X + 1) / 2)
     if table != "USPS":  # pixels share one unit already
         X = StandardScaler().fit(X[train]).transform(X)
     return (X[train], y[train]), (X[test], y[test])
@@ -70,16 +69,17 @@ def candidates(table: str) -> dict[str, tuple[Any, Row]]:
     }
 
 
-def one_method(table: str, fold: int, method: str) -> Row:
+def one_method(table: str, train: Data, test: Data, method: str) -> Row:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the iterations are limited on purpose
-        (train, test), (estimator, grid) = split(table, fold), candidates(table)[method]
+        estimator, grid = candidates(table)[method]
         inner = StratifiedShuffleSplit(1, test_size=0.25, random_state=0) if table.startswith("USPS") else StratifiedKFold(3, shuffle=True, random_state=0)
         model = (GridSearchCV(estimator, grid, cv=inner, error_score="raise") if grid else estimator).fit(*train)
     return {"errors": int((model.predict(test[0]) != test[1]).sum()), "rows": len(test[1]), "chosen": getattr(model, "best_params_", {})}
 
 
 def one_fold(table: str, fold: int) -> Row:
-    return {"methods": {method: one_method(table, fold, method) for method in candidates(table)}}
+    train, test = split(table, fold)
+    return {"methods": {method: one_method(table, train, test, method) for method in candidates(table)}}
 
 
 def figure(number: int, beta: float) -> Row:

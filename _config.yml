@@ -1,0 +1,32 @@
+title: Generalized Matrix Learning Vector Quantization
+author: the gmlvq developers
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [_build, ".*", "**.ipynb_checkpoints"]
+bibtex_bibfiles: [book/references.bib]
+
+execute:
+  execute_notebooks: inline
+  timeout: 600
+
+sphinx:
+  extra_extensions:
+    - sphinx-mathjax-offline
+    - sphinx_proof
+    - sphinx_exercise
+    - sphinx.ext.autodoc
+    - numpydoc
+  config:
+    nb_execution_raise_on_error: true
+    nb_eval_name_regex: ".*"
+    nb_merge_streams: true
+    nb_ipywidgets_js: {}
+    nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
+    html_static_path: [book/support/static]
+    html_css_files: [book.css]
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    numpydoc_show_class_members: false
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    default_role: code

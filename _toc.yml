@@ -1,0 +1,42 @@
+format: jb-book
+root: book/00_front
+parts:
+  - caption: The method
+    chapters:
+      - file: book/01_introduction
+      - file: book/02_gmlvq
+  - caption: What training finds
+    chapters:
+      - file: book/03_1_stationarity
+      - file: book/03_2_uniqueness
+      - file: book/03_3_new_problem
+  - caption: How to train
+    chapters:
+      - file: book/04_1a_stochastic
+      - file: book/04_1b_quasi_newton
+      - file: book/04_2_experiments
+      - file: book/04_3_conclusion
+      - file: book/04_4_beyond
+  - caption: Shaping the metric
+    chapters:
+      - file: book/05_spectral
+      - file: book/06_experiments
+      - file: book/07_local
+  - caption: Practice
+    chapters:
+      - file: book/08_your_data
+      - file: book/09_speed
+  - caption: Appendix
+    chapters:
+      - file: book/a1_gradient
+      - file: book/a2_hessian
+  - caption: Reference
+    chapters:
+      - file: book/r1_api
+      - file: book/r2_defaults
+      - file: book/r3_limits
+      - file: book/r4_verdicts
+      - file: book/r5_errata
+      - file: book/r6_map
+      - file: book/r7_extending
+      - file: book/r8_bibliography

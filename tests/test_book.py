@@ -1,0 +1,67 @@
+"""The book as a whole. Each notebook's own cells are run by nbval."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+
+import gmlvq
+from experiments.faults import FAULTS
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "book").glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def code_cells(path):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+
+
+def test_the_contents_list_every_page_in_the_order_of_the_file_names():
+    toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
+    listed = [toc["root"], *(chapter["file"] for part in toc["parts"] for chapter in part["chapters"])]
+    assert listed == sorted(f"book/{path.stem}" for path in [*NOTEBOOKS, *(ROOT / "book").glob("*.md")])
+
+
+@each_notebook
+def test_every_cell_was_executed_in_order(path):
+    counts = [cell.execution_count for cell in code_cells(path)]
+    assert counts == list(range(1, len(counts) + 1))
+
+
+@each_notebook
+def test_only_sliders_escape_the_comparison_of_outputs(path):
+    for cell in code_cells(path):
+        tags = [tag for tag in cell.metadata.get("tags", []) if "nbval" in tag or "skip" in tag or "raises" in tag]
+        assert tags == (["nbval-ignore-output"] if "slider(" in cell.source else [])
+        assert not re.search("NBVAL_|PYTEST_VALIDATE", cell.source)
+
+
+@each_notebook
+def test_every_figure_has_a_caption(path):
+    for cell in code_cells(path):
+        if any("image/png" in output.get("data", {}) for output in cell.outputs):
+            assert cell.metadata.mystnb.figure.caption
+
+
+def test_the_reference_lists_every_public_name():
+    page = (ROOT / "book" / "r1_api.md").read_text(encoding="utf-8")
+    assert [name for name in gmlvq.__all__ if not re.search(rf":: gmlvq\.{name}$", page, re.M)] == []
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_planted_fault_still_has_its_place(fault):
+    file, right, _, first = FAULTS[fault]
+    assert (ROOT / "gmlvq" / file).read_text(encoding="utf-8").count(right) == 1
+    assert any(path.name.startswith(first) for path in NOTEBOOKS)
+
+
+@pytest.mark.parametrize("page", ["README.md", "book/r7_extending.md"])
+def test_the_examples_on_a_page_run(page, tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+    assert blocks
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)

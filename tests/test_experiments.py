@@ -1,0 +1,66 @@
+"""Recomputes parts of the recorded results, so that they cannot go stale."""
+
+import os
+
+import numpy as np
+import pytest
+
+from experiments import defaults, optimisers, recording, spectral
+from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
+
+needs_data = pytest.mark.skipif("GMLVQ_DATA" not in os.environ, reason="GMLVQ_DATA names no folder with the public data")
+
+
+def recorded(results, **keys):
+    rows = recording.load(results)
+    ((_, row),) = rows[(rows[list(keys)] == list(keys.values())).all(axis=1)].iterrows()
+    return row
+
+
+@pytest.mark.parametrize("method", optimisers.SOLVERS)
+def test_recorded_optimiser_runs(method):
+    task = {"N": 10, "P": 200, "dataset": 0, "method": method}
+    old, new = recorded("optimisers", **task), optimisers.five_starts(**task)
+    # Rounding errors grow along a run, so its beginning has to agree closely and its end roughly.
+    assert new["train_curve"][:3] == pytest.approx(old["train_curve"][:3], rel=0.01)
+    floor = 1 / (1 + np.exp(optimisers.GAMMA))
+    assert np.median(new["test"]) - floor == pytest.approx(np.median(old["test"]) - floor, rel=0.3)
+
+
+def test_every_optimiser_task_is_recorded():
+    assert recording.load("optimisers")[["N", "P", "dataset", "method"]].to_dict("records") == optimisers.TASKS
+
+
+@needs_data
+@pytest.mark.parametrize(("table", "method"), [("Pipeline", "nuclear"), ("Pipeline", "local"), ("Segmentation", "none"), ("Segmentation", "SVM")])
+def test_recorded_folds_of_the_papers_table(table, method):
+    old, new = recorded("spectral", table=table, fold=0)["methods"][method], spectral.one_method(table, *spectral.split(table, 0), method)
+    assert new["rows"] == old["rows"]
+    assert abs(new["errors"] - old["errors"]) <= 0.015 * old["rows"]
+
+
+@pytest.mark.parametrize("kind", [GMLVQ, LGMLVQ, GRLVQ, GLVQ])
+def test_the_defaults_are_the_recorded_winners(kind):
+    chosen, model = defaults.best("defaults_tolerance"), kind().fit([[0, 1], [1, 0]], [0, 1])
+    assert (model.gamma, model.tol) == (chosen["gamma"], chosen["tol"])
+    assert kind is GLVQ or (model.penalty, model.beta_) == (chosen["penalty"], chosen["beta"])
+    old = recorded("defaults_test", name="wine", model=kind.__name__, gaps=0.0)
+    assert defaults.cross_validated("wine", kind.__name__)["brier"] == pytest.approx(old["brier"], abs=0.006)
+
+
+def test_an_interrupted_run_resumes_where_it_stopped(tmp_path):
+    calls, tasks = [], [{"x": x} for x in range(4)]
+
+    def square(x):
+        calls.append(x)
+        if calls == [0, 1, 2]:
+            raise KeyboardInterrupt
+        return {"square": x * x}
+
+    with pytest.raises(KeyboardInterrupt):
+        recording.record("run", square, tasks, n_jobs=1, folder=tmp_path)
+    with (tmp_path / "run.partial.jsonl").open("a") as journal:
+        journal.write('{"task": {"x"')
+    recording.record("run", square, tasks, n_jobs=1, folder=tmp_path)
+    assert calls == [0, 1, 2, 2, 3]
+    assert recording.load("run", tmp_path)["square"].tolist() == [0, 1, 4, 9]
