@@ -20,11 +20,13 @@ sphinx:
     nb_execution_raise_on_error: true
     nb_eval_name_regex: ".*"
     nb_merge_streams: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     nb_ipywidgets_js: {}
     nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
     html_static_path: [book/support/static]
     html_css_files: [book.css]
-    bibtex_reference_style: author_year
+    bibtex_reference_style: label
     bibtex_default_style: plain
     numpydoc_show_class_members: false
     autodoc_typehints: none

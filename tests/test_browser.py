@@ -82,7 +82,9 @@ def test_links_lead_somewhere(source):
         if not url.scheme:
             target = here.parent / unquote(url.path) if url.path else here
             assert target.is_file(), link["href"]
-            assert not url.fragment or f'id="{unquote(url.fragment)}"' in target.read_text(encoding="utf-8"), link["href"]
+            assert not url.fragment or f'id="{unquote(url.fragment)}"' in target.read_text(encoding="utf-8"), link[
+                "href"
+            ]
 
 
 def test_search_finds_a_term(page, site):

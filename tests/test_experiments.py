@@ -8,7 +8,9 @@ import pytest
 from experiments import defaults, optimisers, recording, spectral
 from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 
-needs_data = pytest.mark.skipif("GMLVQ_DATA" not in os.environ, reason="GMLVQ_DATA names no folder with the public data")
+needs_data = pytest.mark.skipif(
+    "GMLVQ_DATA" not in os.environ, reason="GMLVQ_DATA names no folder with the public data"
+)
 
 
 def recorded(results, **keys):
@@ -32,9 +34,15 @@ def test_every_optimiser_task_is_recorded():
 
 
 @needs_data
-@pytest.mark.parametrize(("table", "method"), [("Pipeline", "nuclear"), ("Pipeline", "local"), ("Segmentation", "none"), ("Segmentation", "SVM")])
+@pytest.mark.parametrize(
+    ("table", "method"),
+    [("Pipeline", "nuclear"), ("Pipeline", "local"), ("Segmentation", "none"), ("Segmentation", "SVM")],
+)
 def test_recorded_folds_of_the_papers_table(table, method):
-    old, new = recorded("spectral", table=table, fold=0)["methods"][method], spectral.one_method(table, *spectral.split(table, 0), method)
+    old, new = (
+        recorded("spectral", table=table, fold=0)["methods"][method],
+        spectral.one_method(table, *spectral.split(table, 0), method),
+    )
     assert new["rows"] == old["rows"]
     assert abs(new["errors"] - old["errors"]) <= 0.015 * old["rows"]
 

@@ -8,6 +8,7 @@ The peers live in environments of their own, below the folder that GMLVQ_PEERS n
     $GMLVQ_PEERS/prosemble/bin/pip install "prosemble[jax]==2.4.0"
 """
 
+import inspect
 import json
 import os
 import subprocess
@@ -25,6 +26,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from gmlvq import GMLVQ, cost_and_gradient, datasets
 from gmlvq.solvers import LBFGS, SGD, Objective
+from gmlvq.solvers._stochastic import _Examples
 
 from .recording import Row, record
 from .tables import Data, whole
@@ -66,7 +68,18 @@ def peer(job: str, name: str, count: int) -> Row:
     with TemporaryDirectory() as folder:
         source, target = f"{folder}/in.npz", f"{folder}/out.npz"
         np.savez(source, X=X, y=y, means=means)
-        subprocess.run([python, "-I", Path(__file__).with_name("peer.py"), job, source, target, str(count)], check=True)
+        subprocess.run(
+            [
+                python,
+                "-I",
+                Path(__file__).with_name("peer.py"),
+                job,
+                source,
+                target,
+                str(count),
+            ],
+            check=True,
+        )
         return dict(np.load(target))
 
 
@@ -80,30 +93,83 @@ def fit(table: str) -> Row:
     X, y, means = standardised(table)
     objective = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0)
     sklvq = peer("sklvq_fit", table, 100)
-    costs = [objective(theta)[0] for theta in sklvq["thetas"]]
+    costs, seconds = [objective(theta)[0] for theta in sklvq["thetas"]], sklvq["seconds"]
+    # sklvq is SciPy's L-BFGS-B on the summed cost. Where it is too slow to finish, we replay that on our own gradient.
+    replay: list[float] = []
+    with threadpool_limits(1):
+        scipy.optimize.minimize(
+            lambda theta: tuple(len(X) * part for part in objective(theta)),
+            objective.pack(means, np.eye(X.shape[1]) / np.sqrt(X.shape[1])),
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": 100},
+            callback=lambda intermediate_result: replay.append(
+                intermediate_result.fun / len(X)
+            ),
+        )
+    row = {
+        "shape": X.shape,
+        "sklvq_version": str(sklvq["version"]),
+        "sklvq_estimated": bool(sklvq["stopped"]),
+    }
+    row["replay_over_sklvq"] = replay[min(len(costs), len(replay)) - 1] / costs[-1]
+    if sklvq["stopped"]:
+        costs, seconds = (
+            replay,
+            seconds[0] + np.median(np.diff(seconds)) * np.arange(len(replay)),
+        )
     target = 1.005 * costs[-1]
-    row = {"shape": X.shape, "target": target, "sklvq_whole": sklvq["total"][()], "sklvq_version": str(sklvq["version"])}
-    row |= {"sklvq": sklvq["seconds"][first_within(costs, target)], "sklvq_iterations": (first_within(costs, target) or 0) + 1}
+    row |= {
+        "target": target,
+        "sklvq": seconds[first_within(costs, target)],
+        "sklvq_whole": seconds[-1],
+    }
 
-    limit = 300 if table == "usps" else 3000
-    prosemble = peer("prosemble_fit", table, limit)
-    if (needed := first_within(prosemble["costs"], target)) is not None:
+    prosemble = peer("prosemble_fit", table, {"usps": 200, "digits": 400}.get(table, 1000))
+    needed, share = first_within(prosemble["costs"], target), 1.0
+    if needed is not None and prosemble["once"]:
+        share = (needed + 1) / len(prosemble["costs"])
+    elif needed is not None:
         prosemble = peer("prosemble_fit", table, needed + 1)
-    row |= {"prosemble": prosemble["total"][()], "prosemble_reached": needed is not None, "prosemble_iterations": len(prosemble["costs"])}
+    row |= {
+        "prosemble": share * prosemble["total"],
+        "prosemble_reached": needed is not None,
+        "prosemble_once": bool(prosemble["once"]),
+    }
 
-    iterations = first_within(GMLVQ(**PLAIN, max_iter=200).fit(X, y).cost_history_, target)
-    model = GMLVQ(**PLAIN, max_iter=iterations or 200)
-    (seconds,) = fastest(lambda: model.fit(X, y))
-    cost = cost_and_gradient(X, y, model.prototypes_, model.prototype_labels_, model.omega_ / model.scale_, 5.0)[0]
-    return row | {"gmlvq": seconds, "gmlvq_reached": cost <= target, "gmlvq_iterations": model.n_iter_, "prosemble_version": str(prosemble["version"])}
+    iterations = first_within(GMLVQ(**PLAIN, max_iter=100).fit(X, y).cost_history_, target)
+    model = GMLVQ(**PLAIN, max_iter=iterations or 100)
+    (ours,) = fastest(lambda: model.fit(X, y))
+    cost = cost_and_gradient(
+        X, y, model.prototypes_, model.prototype_labels_, model.omega_ / model.scale_, 5.0
+    )[0]
+    return row | {
+        "gmlvq": ours,
+        "gmlvq_reached": cost <= target,
+        "gmlvq_iterations": model.n_iter_,
+        "prosemble_version": str(prosemble["version"]),
+    }
 
 
 def sgd_step(table: str) -> Row:
     X, y, means = standardised(table)
     objective = Objective.from_arrays(X, y, means, [0, 1], np.eye(30) / np.sqrt(30), 5.0)
     solver = SGD(rate_prototypes=0.1, rate_omega=0.01, normalize=True)
-    (seconds,) = fastest(lambda: solver.minimize(objective, objective.start, max_iter=20, random_state=0))
-    return {"gmlvq": seconds / (20 * len(X)), "sklvq": peer("sklvq_sgd", table, 20)["total"] / (20 * len(X))}
+    examples, order = (
+        _Examples(objective, 1),
+        np.random.default_rng(0).permutation(np.arange(20 * len(X)) % len(X)),
+    )
+    alone, with_history = fastest(
+        lambda: solver._epoch(examples, objective.start, order),
+        lambda: solver.minimize(
+            objective, objective.start, max_iter=20, random_state=0
+        ),  # also records each epoch's cost
+    )
+    return {
+        "gmlvq": alone / len(order),
+        "with_history": with_history / len(order),
+        "sklvq": peer("sklvq_sgd", table, 20)["total"] / len(order),
+    }
 
 
 def evaluation(P: int, N: int) -> Row:
@@ -113,7 +179,11 @@ def evaluation(P: int, N: int) -> Row:
     with threadpool_limits(1):
         ours, bare = fastest(
             lambda: cost_and_gradient(X, y, W, y[:10], omega, 5.0),
-            lambda: (np.matmul(X, omega.T, out=Z), np.matmul(Z, V.T, out=scores), np.matmul(Z.T, X, out=product)),
+            lambda: (
+                np.matmul(X, omega.T, out=Z),
+                np.matmul(Z, V.T, out=scores),
+                np.matmul(Z.T, X, out=product),
+            ),
         )
     return {"gmlvq": ours, "bare": bare}
 
@@ -142,18 +212,33 @@ def predict(P: int, N: int) -> Row:
 def own_lbfgs(table: str) -> Row:
     """Compare our L-BFGS with SciPy's, both with memory 20, over 100 iterations on one thread."""
     X, y, means = standardised(table)
-    objective, found = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0), {}
+    objective = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0)
+    found: Row = {}
     options = {"maxiter": 100, "maxcor": 20, "ftol": 0, "gtol": 0}
     with threadpool_limits(1):
         ours, theirs = fastest(
-            lambda: found.update(gmlvq_cost=LBFGS(step_tol=0).minimize(objective, objective.start, max_iter=100).cost_history[-1]),
-            lambda: found.update(scipy_cost=scipy.optimize.minimize(objective, objective.start, jac=True, method="L-BFGS-B", options=options).fun),
+            lambda: found.update(
+                gmlvq_cost=LBFGS(step_tol=0)
+                .minimize(objective, objective.start, max_iter=100)
+                .cost_history[-1]
+            ),
+            lambda: found.update(
+                scipy_cost=scipy.optimize.minimize(
+                    objective, objective.start, jac=True, method="L-BFGS-B", options=options
+                ).fun
+            ),
         )
     return {"gmlvq": ours, "scipy": theirs} | found
 
 
 def in_new_process(code: str, **environment: str) -> Row:
-    run = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True, check=True)
+    run = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     return json.loads(run.stdout)
 
 
@@ -175,7 +260,10 @@ def size(P: int, N: int) -> Row:
     """Time a fit with defaults in a new process, and read that process's peak memory."""
     code = f"""if True:
         import json, re, time
-        from experiments.benchmark import GMLVQ, blobs
+        import numpy as np
+        from gmlvq import GMLVQ
+        Data = tuple
+        exec({inspect.getsource(blobs)!r})
         GMLVQ().fit(*blobs(100, 4, 3))
         X, y = blobs({P}, {N}, 3)
         start = time.perf_counter()
@@ -192,15 +280,22 @@ def cluster(P: int, N: int) -> Row:
     from distributed import Client
 
     def per_iteration(X: Any, y: Any) -> float:
-        short, long = (GMLVQ(**PLAIN, max_iter=n, precondition=False, solver=LBFGS(step_tol=0)) for n in (2, 22))
+        short, long = (
+            GMLVQ(**PLAIN, max_iter=n, precondition=False, solver=LBFGS(step_tol=0))
+            for n in (2, 22)
+        )
         first, second = fastest(lambda: short.fit(X, y), lambda: long.fit(X, y), budget=0)
         return (second - first) / (long.n_iter_ - short.n_iter_)
 
     X, y = blobs(P, N, 3)
     alone = per_iteration(X, y)
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
         pieces = client.scatter(np.array_split(X, 4))
-        spread = array.concatenate([array.from_delayed(piece, (P // 4, N), float) for piece in pieces]).persist()
+        spread = array.concatenate(
+            [array.from_delayed(piece, (P // 4, N), float) for piece in pieces]
+        ).persist()
         return {"gmlvq": alone, "dask": per_iteration(spread, y)}
 
 
@@ -216,12 +311,21 @@ TASKS = [
     *({"work": "fit", "table": table} for table in TABLES),
     {"work": "sgd_step", "table": "breast_cancer"},
     *shapes("evaluation", (7291, 256), (100_000, 50)),
-    *shapes("threads", (150, 4), (600, 30), (2000, 64), (6000, 50), (7291, 256), (100_000, 50), (500_000, 40)),
+    *shapes(
+        "threads",
+        (150, 4),
+        (600, 30),
+        (2000, 64),
+        (6000, 50),
+        (7291, 256),
+        (100_000, 50),
+        (500_000, 40),
+    ),
     *shapes("predict", (1_000_000, 40)),
     *({"work": "own_lbfgs", "table": table} for table in TABLES[:3]),
     {"work": "startup"},
     *shapes("size", (200, 20_000), (200_000, 40), (2_000_000, 40)),
-    *shapes("cluster", (4000, 40), (400_000, 40)),
+    *shapes("cluster", (4000, 40), (200_000, 40)),
 ]
 
 if __name__ == "__main__":

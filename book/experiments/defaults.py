@@ -14,16 +14,30 @@ import gmlvq
 from .recording import Row, load, record
 from .tables import HELD_OUT, TUNING, table
 
-PENALTIES = [(None, 0.0), ("nuclear", -0.005), ("nuclear", -0.02), ("nuclear", -0.05), ("nuclear", -0.1), ("logdet", 0.002), ("logdet", 0.01)]
+PENALTIES = [
+    (None, 0.0),
+    ("nuclear", -0.005),
+    ("nuclear", -0.02),
+    ("nuclear", -0.05),
+    ("nuclear", -0.1),
+    ("logdet", 0.002),
+    ("logdet", 0.01),
+]
 
 
 def build(model: str, settings: Row) -> Any:
     if model == "logistic":
-        return make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression(max_iter=2000))
+        return make_pipeline(
+            SimpleImputer(strategy="median"),
+            StandardScaler(),
+            LogisticRegression(max_iter=2000),
+        )
     if model == "median + GMLVQ":
         return make_pipeline(SimpleImputer(strategy="median"), gmlvq.GMLVQ(**settings))
     estimator = getattr(gmlvq, model)()
-    return estimator.set_params(**{key: value for key, value in settings.items() if key in estimator.get_params()})
+    return estimator.set_params(
+        **{key: value for key, value in settings.items() if key in estimator.get_params()}
+    )
 
 
 def cross_validated(name: str, model: str, gaps: float = 0.0, **settings: Any) -> Row:
@@ -31,16 +45,30 @@ def cross_validated(name: str, model: str, gaps: float = 0.0, **settings: Any) -
     X, y = table(name)
     erased = np.random.default_rng(0).random(X.shape) < gaps
     X = np.where(erased & ~erased.all(axis=1, keepdims=True), np.nan, X)
-    truth, folds = np.unique(y) == y[:, None], [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(2)]
-    p = np.array([cross_val_predict(build(model, settings), X, y, cv=cv, method="predict_proba") for cv in folds])
-    return {"error": np.mean(p.argmax(axis=2) != truth.argmax(axis=1)), "brier": ((p - truth) ** 2).sum(axis=2).mean()}
+    truth, folds = (
+        np.unique(y) == y[:, None],
+        [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(2)],
+    )
+    p = np.array(
+        [
+            cross_val_predict(build(model, settings), X, y, cv=cv, method="predict_proba")
+            for cv in folds
+        ]
+    )
+    return {
+        "error": np.mean(p.argmax(axis=2) != truth.argmax(axis=1)),
+        "brier": ((p - truth) ** 2).sum(axis=2).mean(),
+    }
 
 
 def best(results: str) -> Row:
     """Return the settings with the lowest mean error."""
     keys = ["gamma", "penalty", "beta", "tol"]
     winner = load(results).groupby(keys, dropna=False)["error"].mean().idxmin()
-    return {key: None if value != value else value if isinstance(value, str) else float(value) for key, value in zip(keys, winner, strict=True)}
+    return {
+        key: None if value != value else value if isinstance(value, str) else float(value)
+        for key, value in zip(keys, winner, strict=True)
+    }
 
 
 def tasks(names: list[str], model: str, *settings: Row) -> list[Row]:
@@ -49,13 +77,27 @@ def tasks(names: list[str], model: str, *settings: Row) -> list[Row]:
 
 def final_tasks() -> list[Row]:
     chosen, everything = best("defaults_tolerance"), TUNING + HELD_OUT
-    whole = [task for model in ("LGMLVQ", "GMLVQ", "GRLVQ", "GLVQ", "logistic") for task in tasks(everything, model, chosen | {"gaps": 0.0})]
-    return whole + [task for model in ("GMLVQ", "median + GMLVQ") for task in tasks(everything, model, chosen | {"gaps": 0.2})]
+    whole = [
+        task
+        for model in ("LGMLVQ", "GMLVQ", "GRLVQ", "GLVQ", "logistic")
+        for task in tasks(everything, model, chosen | {"gaps": 0.0})
+    ]
+    return whole + [
+        task
+        for model in ("GMLVQ", "median + GMLVQ")
+        for task in tasks(everything, model, chosen | {"gaps": 0.2})
+    ]
 
 
 if __name__ == "__main__":
-    grid = [{"gamma": gamma, "penalty": penalty, "beta": beta, "tol": 1e-4} for gamma in (None, 5.0, 10.0, 20.0) for penalty, beta in PENALTIES]
+    grid = [
+        {"gamma": gamma, "penalty": penalty, "beta": beta, "tol": 1e-4}
+        for gamma in (None, 5.0, 10.0, 20.0)
+        for penalty, beta in PENALTIES
+    ]
     record("defaults_grid", cross_validated, tasks(TUNING, "GMLVQ", *grid))
-    tolerances = [best("defaults_grid") | {"tol": tol} for tol in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)]
+    tolerances = [
+        best("defaults_grid") | {"tol": tol} for tol in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+    ]
     record("defaults_tolerance", cross_validated, tasks(TUNING, "GMLVQ", *tolerances))
     record("defaults_test", cross_validated, final_tasks())

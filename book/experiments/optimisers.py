@@ -55,42 +55,82 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
         X, X_test = X @ whiten, X_test @ whiten
     W, omega = start(X, y, dataset, number)
     if method == "preconditioned":  # the same start and objective as all other methods
-        model = GMLVQ(gamma=GAMMA, penalty=None, standardize=False, prototypes_init=W, omega_init=omega, max_iter=EPOCHS, tol=0)
-        test = cost_and_gradient(X_test, y_test, model.fit(X, y).prototypes_, LABELS, model.omega_, GAMMA)[0]
+        model = GMLVQ(
+            gamma=GAMMA,
+            penalty=None,
+            standardize=False,
+            prototypes_init=W,
+            omega_init=omega,
+            max_iter=EPOCHS,
+            tol=0,
+        )
+        test = cost_and_gradient(
+            X_test, y_test, model.fit(X, y).prototypes_, LABELS, model.omega_, GAMMA
+        )[0]
         return {"train": model.cost_history_[-1], "test": test, "iterations": model.n_iter_}
 
     objective, path, times = Objective.from_arrays(X, y, W, LABELS, omega, GAMMA), [], []
+
+    def note(theta: Array, cost: float) -> None:
+        path.append(theta)
+        times.append(time.perf_counter())
+
     # BFGS starts from C = I, so the size of the cost matters to it. The thesis defines the cost as a sum.
     size = P if method == "BFGS" else 1
-    function: Any = objective if size == 1 else lambda theta: tuple(size * part for part in objective(theta))
+    function: Any = (
+        objective
+        if size == 1
+        else lambda theta: tuple(size * part for part in objective(theta))
+    )
     began = time.perf_counter()
     try:
         result = SOLVERS.get(method, LBFGS()).minimize(
             function,
             objective.start,
             max_iter=EPOCHS,
-            callback=lambda theta, cost: (path.append(theta), times.append(time.perf_counter())),
+            callback=note,
             random_state=number,
         )
     except DivergenceError:
         return {}
     seen = np.minimum(CHECKPOINTS, result.n_iter)
     points = [objective.unpack(path[i]) for i in seen]
-    tests = [cost_and_gradient(X_test, y_test, W, LABELS, omega, GAMMA)[0] for W, omega in points]
-    run = {"train": result.cost_history[-1] / size, "test": tests[-1], "iterations": result.n_iter, "seconds": times[-1] - began}
+    tests = [
+        cost_and_gradient(X_test, y_test, W, LABELS, omega, GAMMA)[0] for W, omega in points
+    ]
+    run = {
+        "train": result.cost_history[-1] / size,
+        "test": tests[-1],
+        "iterations": result.n_iter,
+        "seconds": times[-1] - began,
+    }
     if isinstance(result.solver, SGD):
-        run |= {"rate_prototypes": result.solver.rate_prototypes, "rate_omega": result.solver.rate_omega, "search_seconds": times[0] - began}
+        run |= {
+            "rate_prototypes": result.solver.rate_prototypes,
+            "rate_omega": result.solver.rate_omega,
+            "search_seconds": times[0] - began,
+        }
     return run | {"curves": [result.cost_history[seen] / size, tests], "solution": points[-1]}
 
 
 def five_starts(N: int, P: int, dataset: int, method: str) -> Row:
     """Return each start's figures, their mean curves, and how far the five solutions lie apart."""
-    for solver in (SGD(rate_prototypes=0, rate_omega=0), VSGD(), LBFGS()):  # so that compiling is not timed
-        tiny = Objective.from_arrays([[0.0, 1.0], [1.0, 0.0]], LABELS, np.eye(2), LABELS, np.eye(2), GAMMA)
+    for solver in (
+        SGD(rate_prototypes=0, rate_omega=0),
+        VSGD(),
+        LBFGS(),
+    ):  # so that compiling is not timed
+        tiny = Objective.from_arrays(
+            [[0.0, 1.0], [1.0, 0.0]], LABELS, np.eye(2), LABELS, np.eye(2), GAMMA
+        )
         solver.minimize(tiny, tiny.start + 0.1, max_iter=1)
     runs = [run for number in range(5) if (run := one_run(N, P, dataset, method, number))]
     row: Row = {"diverged": 5 - len(runs)}
-    row |= {key: [run[key] for run in runs] for key in (runs[0] if runs else ()) if key not in ("curves", "solution")}
+    row |= {
+        key: [run[key] for run in runs]
+        for key in (runs[0] if runs else ())
+        if key not in ("curves", "solution")
+    }
     if not runs or "curves" not in runs[0]:
         return row
     row["train_curve"], row["test_curve"] = np.mean([run["curves"] for run in runs], axis=0)
@@ -101,20 +141,38 @@ def five_starts(N: int, P: int, dataset: int, method: str) -> Row:
         covariance = within_class_covariance(X, y)
         fisher = np.linalg.solve(covariance, X[y == 0].mean(axis=0) - X[y == 1].mean(axis=0))
         row["eigenvalues"] = np.mean([spectrum.S[:5] ** 2 for spectrum in spectra], axis=0)
-        for name, direction in (("fisher", fisher / np.linalg.norm(fisher)), ("narrowest", np.linalg.eigh(covariance)[1][:, 0])):
-            row[f"cosine_{name}"] = np.mean([abs(spectrum.Vh[0] @ direction) for spectrum in spectra])
+        for name, direction in (
+            ("fisher", fisher / np.linalg.norm(fisher)),
+            ("narrowest", np.linalg.eigh(covariance)[1][:, 0]),
+        ):
+            row[f"cosine_{name}"] = np.mean(
+                [abs(spectrum.Vh[0] @ direction) for spectrum in spectra]
+            )
     if N == 50 and method in SOLVERS:
         # No solver drives the small singular values to zero, so those below a tenth of the first count as zero.
-        projected = [(theory.project_prototypes(W, omega, rtol=0.1), theory.symmetric_root(theory.normalize(omega))) for W, omega in solutions]
+        projected = [
+            (
+                theory.project_prototypes(W, omega, rtol=0.1),
+                theory.symmetric_root(theory.normalize(omega)),
+            )
+            for W, omega in solutions
+        ]
         for form, found in (("raw", solutions), ("projected", projected)):
             for part, name in enumerate(("prototypes", "omega")):
-                row[f"{form}_{name}"] = [np.linalg.norm(a[part] - b[part]) for a, b in combinations(found, 2)]
+                row[f"{form}_{name}"] = [
+                    np.linalg.norm(a[part] - b[part]) for a, b in combinations(found, 2)
+                ]
     return row
 
 
 TASKS = [
     {"N": N, "P": P, "dataset": dataset, "method": method}
-    for N, P in [(100, 200), (50, 200), (10, 200), *((25, P) for P in (2000, 1000, 500, 200, 100, 50))]
+    for N, P in [
+        (100, 200),
+        (50, 200),
+        (10, 200),
+        *((25, P) for P in (2000, 1000, 500, 200, 100, 50)),
+    ]
     for method in [*SOLVERS, "preconditioned", "whitened data"]
     if N != 25 or method not in ("BFGS, mean cost", "preconditioned", "whitened data")
     for dataset in range(10)

@@ -31,9 +31,19 @@ def _compact(value: Any) -> Any:
 def _environment() -> Row:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    processor = next((line.split(":")[1].strip() for line in lines if "model name" in line), platform.processor())
-    versions = {name: version(name) for name in ("gmlvq", "numpy", "scipy", "scikit-learn", "numba")}
-    return {"processor": processor, "cores": os.cpu_count(), "python": platform.python_version(), **versions}
+    processor = next(
+        (line.split(":")[1].strip() for line in lines if "model name" in line),
+        platform.processor(),
+    )
+    versions = {
+        name: version(name) for name in ("gmlvq", "numpy", "scipy", "scikit-learn", "numba")
+    }
+    return {
+        "processor": processor,
+        "cores": os.cpu_count(),
+        "python": platform.python_version(),
+        **versions,
+    }
 
 
 def _finished(journal: Path) -> dict[str, Row]:
@@ -41,7 +51,9 @@ def _finished(journal: Path) -> dict[str, Row]:
     for line in journal.read_text().splitlines() if journal.exists() else []:
         try:
             entry = json.loads(line)
-        except json.JSONDecodeError:  # the line that was being written when the run was interrupted
+        except (
+            json.JSONDecodeError
+        ):  # the line that was being written when the run was interrupted
             continue
         done[json.dumps(entry["task"])] = entry
     return done
@@ -49,36 +61,58 @@ def _finished(journal: Path) -> dict[str, Row]:
 
 def _timed(function: Callable[..., Row], task: Row) -> Row:
     start = time.perf_counter()
-    return {"task": task, "result": _compact(function(**task)), "seconds": time.perf_counter() - start}
+    return {
+        "task": task,
+        "result": _compact(function(**task)),
+        "seconds": time.perf_counter() - start,
+    }
 
 
-def record(name: str, function: Callable[..., Row], tasks: list[Row], n_jobs: int = -1, folder: Path = RESULTS) -> None:
+def record(
+    name: str,
+    function: Callable[..., Row],
+    tasks: list[Row],
+    n_jobs: int = -1,
+    folder: Path = RESULTS,
+) -> None:
     """Write `function(**task)` for every task to `name`.jsonl. After an interruption, call it again to go on."""
     journal = folder / f"{name}.partial.jsonl"
     done = _finished(journal)
     todo = [task for task in tasks if json.dumps(task) not in done]
-    entries = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(delayed(_timed)(function, task) for task in todo)
+    entries = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(
+        delayed(_timed)(function, task) for task in todo
+    )
     with journal.open("a") as file:
-        for entry in tqdm(entries, name, len(tasks), initial=len(tasks) - len(todo), file=sys.stderr):
+        for entry in tqdm(
+            entries, name, len(tasks), initial=len(tasks) - len(todo), file=sys.stderr
+        ):
             print("\n" + json.dumps(entry), file=file, flush=True)
             done[json.dumps(entry["task"])] = entry
     ordered = [done[json.dumps(task)] for task in tasks]
-    rows = (json.dumps(entry["task"] | entry["result"], separators=(",", ":")) + "\n" for entry in ordered)
+    rows = (
+        json.dumps(entry["task"] | entry["result"], separators=(",", ":")) + "\n"
+        for entry in ordered
+    )
     (folder / f"{name}.jsonl").write_text("".join(rows))
-    about = _environment() | {"core_minutes": round(sum(entry["seconds"] for entry in ordered) / 60, 1)}
+    about = _environment() | {
+        "core_minutes": round(sum(entry["seconds"] for entry in ordered) / 60, 1)
+    }
     (folder / f"{name}.about.json").write_text(json.dumps(about, indent=1) + "\n")
     journal.unlink()
 
 
 def load(name: str, folder: Path = RESULTS) -> pd.DataFrame:
     """Return the recorded rows."""
-    return pd.DataFrame([json.loads(line) for line in (folder / f"{name}.jsonl").read_text().splitlines()])
+    return pd.DataFrame(
+        [json.loads(line) for line in (folder / f"{name}.jsonl").read_text().splitlines()]
+    )
 
 
 def about(name: str) -> str:
     """Say in a sentence where the rows were recorded."""
     a = json.loads((RESULTS / f"{name}.about.json").read_text())
     return (
-        f"Recorded on {a['cores']} cores of an {a['processor']}, in {a['core_minutes']} core-minutes, with Python {a['python']}, "
+        f"Recorded on {a['cores']} cores of an {a['processor']}, in {a['core_minutes']} core-minutes, "
+        f"with Python {a['python']}, "
         f"NumPy {a['numpy']}, SciPy {a['scipy']}, scikit-learn {a['scikit-learn']} and Numba {a['numba']}."
     )

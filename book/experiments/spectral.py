@@ -22,9 +22,22 @@ from .recording import Row, record
 from .tables import Data, whole
 
 TABLES = ["USPS", "USPS, NMF", "Segmentation", "Pipeline"]
-DROPPED = ("region-pixel-count", "short-line-density-5", "short-line-density-2")  # constant, or nearly
-GAMMAS = [10, (10, 20, 40)]
-BETAS = {"scad": [0.002, 0.01, 0.05], "logdet": [1e-4, 5e-4, 2e-3], "nuclear": [-0.002, -0.01, -0.05, -0.2, 0.01]}
+DROPPED = (
+    "region-pixel-count",
+    "short-line-density-5",
+    "short-line-density-2",
+)  # constant, or nearly
+GAMMAS: list[Any] = [10, (10, 20, 40)]
+BETAS: Row = {
+    "scad": [0.002, 0.01, 0.05],
+    "logdet": [1e-4, 5e-4, 2e-3],
+    "nuclear": [-0.002, -0.01, -0.05, -0.2, 0.01],
+}
+FEWER_BETAS: Row = {
+    "scad": [0.01, 0.05],
+    "logdet": [5e-4, 2e-3],
+    "nuclear": [-0.01, -0.05, 0.01],
+}  # for USPS
 
 
 def segmentation() -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -39,7 +52,11 @@ def dictionary() -> NMF:
 
 def split(table: str, fold: int) -> tuple[Data, Data]:
     """Return one fold's training and test rows, prepared by what the training rows show."""
-    X, y = segmentation()[:2] if table == "Segmentation" else whole("oil_flow" if table == "Pipeline" else "usps")
+    X, y = (
+        segmentation()[:2]
+        if table == "Segmentation"
+        else whole("oil_flow" if table == "Pipeline" else "usps")
+    )
     train, test = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))[fold]
     if table == "USPS, NMF":
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -52,49 +69,114 @@ def split(table: str, fold: int) -> tuple[Data, Data]:
 def candidates(table: str) -> dict[str, tuple[Any, Row]]:
     """Return each method's estimator, and the grid from which a fold chooses."""
     pixels, large = table == "USPS", table.startswith("USPS")
-    shared: Row = {"prototypes_per_class": 3, "standardize": False, "random_state": 0, "max_iter": 60 if large else 150, "tol": 1e-5}
-    plain = shared | {"n_components": 64 if pixels else None}
+    shared: Row = {
+        "prototypes_per_class": 3,
+        "standardize": False,
+        "random_state": 0,
+        "max_iter": 60 if large else 150,
+        "tol": 1e-5,
+    }
+    plain: Row = shared | {"n_components": 40 if pixels else None}
     methods = {"none": (GMLVQ(**plain, penalty=None), {"gamma": GAMMAS})}
-    methods |= {name: (GMLVQ(**plain, penalty=name), {"gamma": GAMMAS, "beta": betas}) for name, betas in BETAS.items()}
-    online = {"solver": SGD(normalize=True, penalty_every=200 if large else 10), "gamma": np.linspace(2, 20, 40), "max_iter": 1}
-    methods["nuclear, SGD"] = (GMLVQ(**plain | online, penalty="nuclear", beta=-0.05), {})
+    methods |= {
+        name: (GMLVQ(**plain, penalty=name), {"gamma": GAMMAS, "beta": betas})
+        for name, betas in (FEWER_BETAS if large else BETAS).items()
+    }
+    online: Row = {
+        "solver": SGD(normalize=True, penalty_every=200 if large else 10),
+        "gamma": np.linspace(2, 20, 40),
+        "max_iter": 1,
+    }
+    if not pixels:  # there its search for rates would take longer than all the rest
+        methods["nuclear, SGD"] = (GMLVQ(**plain | online, penalty="nuclear", beta=-0.05), {})
     beyond: Row = {"gamma": (5, 10, 20), "penalty": "nuclear"}
-    methods["more prototypes"] = (GMLVQ(**plain | beyond), {"prototypes_per_class": [6, 12], "beta": [-0.01, -0.05]})
-    local = shared | beyond | ({"n_components": 20, "matrix_per": "class"} if pixels else {})
-    methods["local"] = (LGMLVQ(**local), {"prototypes_per_class": [3, 6] if large else [1, 3, 6], "beta": [-0.01, -0.05]})
+    methods["more prototypes"] = (
+        GMLVQ(**plain | beyond),
+        {"prototypes_per_class": [12] if large else [6, 12], "beta": [-0.01, -0.05]},
+    )
+    local: Row = (
+        shared | beyond | ({"n_components": 20, "matrix_per": "class"} if pixels else {})
+    )
+    methods["local"] = (
+        LGMLVQ(**local),
+        {"prototypes_per_class": [3] if large else [3, 6], "beta": [-0.01, -0.05]},
+    )
     return methods | {
         "logistic": (LogisticRegression(max_iter=300), {"C": [0.1, 1, 10, 100]}),
         "1-NN": (KNeighborsClassifier(1), {}),
-        "SVM": (SVC(), {"C": [1, 10, 100]}),
+        "SVM": (SVC(), {"C": [1, 10] if large else [1, 10, 100]}),
     }
 
 
 def one_method(table: str, train: Data, test: Data, method: str) -> Row:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the iterations are limited on purpose
+    with warnings.catch_warnings(
+        action="ignore", category=ConvergenceWarning
+    ):  # the iterations are limited on purpose
         estimator, grid = candidates(table)[method]
-        inner = StratifiedShuffleSplit(1, test_size=0.25, random_state=0) if table.startswith("USPS") else StratifiedKFold(3, shuffle=True, random_state=0)
-        model = (GridSearchCV(estimator, grid, cv=inner, error_score="raise") if grid else estimator).fit(*train)
-    return {"errors": int((model.predict(test[0]) != test[1]).sum()), "rows": len(test[1]), "chosen": getattr(model, "best_params_", {})}
+        inner = (
+            StratifiedShuffleSplit(1, train_size=0.35, test_size=0.25, random_state=0)
+            if table.startswith("USPS")
+            else StratifiedKFold(3, shuffle=True, random_state=0)
+        )
+        model = (
+            GridSearchCV(estimator, grid, cv=inner, error_score="raise") if grid else estimator
+        ).fit(*train)
+    return {
+        "errors": int((model.predict(test[0]) != test[1]).sum()),
+        "rows": len(test[1]),
+        "chosen": getattr(model, "best_params_", {}),
+    }
 
 
 def one_fold(table: str, fold: int) -> Row:
     train, test = split(table, fold)
-    return {"methods": {method: one_method(table, train, test, method) for method in candidates(table)}}
+    return {
+        "methods": {
+            method: one_method(table, train, test, method) for method in candidates(table)
+        }
+    }
 
 
 def figure(number: int, beta: float) -> Row:
     """Fit to all rows, with the weights that the paper gives for its figures."""
-    model = GMLVQ(prototypes_per_class=3, gamma=(5, 10), penalty="nuclear", beta=beta, tol=1e-5, random_state=0)
+    model = GMLVQ(
+        prototypes_per_class=3,
+        gamma=(5, 10),
+        penalty="nuclear",
+        beta=beta,
+        tol=1e-5,
+        random_state=0,
+    )
     if number == 2:
         X, y, names = segmentation()
-        return {"names": names, "relevances": model.fit(X, y).feature_importances_, "eigenvalues": model.eigenvalues_, "training_error": 1 - model.score(X, y)}
+        return {
+            "names": names,
+            "relevances": model.fit(X, y).feature_importances_,
+            "eigenvalues": model.eigenvalues_,
+            "training_error": 1 - model.score(X, y),
+        }
     (X, y), nmf = whole("usps"), dictionary()
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(nmf.fit_transform((X + 1) / 2), y)
-    parts = np.round(99 * nmf.components_ / nmf.components_.max(axis=1, keepdims=True)).astype(int)
-    return {"relevances": model.feature_importances_, "matrix": model.lambda_.round(5), "parts": parts}
+    parts = np.round(99 * nmf.components_ / nmf.components_.max(axis=1, keepdims=True)).astype(
+        int
+    )
+    return {
+        "relevances": model.feature_importances_,
+        "matrix": model.lambda_.round(5),
+        "parts": parts,
+    }
 
 
 if __name__ == "__main__":
-    record("spectral_figures", figure, [{"number": 2, "beta": beta} for beta in (0.0, -0.5, 0.5)] + [{"number": 3, "beta": -0.05}])
-    record("spectral", one_fold, [{"table": table, "fold": fold} for fold in range(10) for table in TABLES])
+    record(
+        "spectral_figures",
+        figure,
+        [{"number": 2, "beta": beta} for beta in (0.0, -0.5, 0.5)]
+        + [{"number": 3, "beta": -0.05}],
+    )
+    record(
+        "spectral",
+        one_fold,
+        [{"table": table, "fold": fold} for fold in range(10) for table in TABLES],
+    )

@@ -1,6 +1,35 @@
 """What only the book needs: its figure style, the slider, SymPy helpers and toy data."""
 
-from .figures import BLUE, COLOURS, GREEN, GREY, ORANGE, PINK, RED, ellipse, panels, points, regions, show, stars
+from .figures import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    RED,
+    ellipse,
+    panels,
+    points,
+    regions,
+    show,
+    stars,
+)
 from .widgets import slider
 
-__all__ = ["BLUE", "COLOURS", "GREEN", "GREY", "ORANGE", "PINK", "RED", "ellipse", "panels", "points", "regions", "show", "slider", "stars"]
+__all__ = [
+    "BLUE",
+    "COLOURS",
+    "GREEN",
+    "GREY",
+    "ORANGE",
+    "PINK",
+    "RED",
+    "ellipse",
+    "panels",
+    "points",
+    "regions",
+    "show",
+    "slider",
+    "stars",
+]

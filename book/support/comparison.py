@@ -9,27 +9,48 @@ from experiments import recording
 TABLES = ["Pipeline", "Segmentation", "USPS", "USPS, NMF"]
 FOUR = ["none", "scad", "logdet", "nuclear"]
 ERRORS = pd.DataFrame(
-    {"table": row.table, "fold": row.fold, "method": method, "error": result["errors"] / result["rows"], **result["chosen"]}
+    {
+        "table": row.table,
+        "fold": row.fold,
+        "method": method,
+        "error": result["errors"] / result["rows"],
+        **result["chosen"],
+    }
     for row in recording.load("spectral").itertuples()
     for method, result in row.methods.items()
 )
 # Quoted from Table I of the paper: mean error rates, by table and then by penalty.
 PAPER = pd.DataFrame(
-    [[0.0600, 0.0020, 0.0022, 0.0018], [0.0405, 0.0310, 0.0233, 0.0195], [0.1321, 0.1022, 0.0951, 0.0901], [0.0622, 0.0435, 0.0350, 0.0333]],
+    [
+        [0.0600, 0.0020, 0.0022, 0.0018],
+        [0.0405, 0.0310, 0.0233, 0.0195],
+        [0.1321, 0.1022, 0.0951, 0.0901],
+        [0.0622, 0.0435, 0.0350, 0.0333],
+    ],
     TABLES,
     FOUR,
 )
 
 
 def folds(table: str, method: str) -> np.ndarray:
-    return ERRORS[(ERRORS.table == table) & (ERRORS.method == method)].sort_values("fold").error.to_numpy()
+    return (
+        ERRORS[(ERRORS.table == table) & (ERRORS.method == method)]
+        .sort_values("fold")
+        .error.to_numpy()
+    )
 
 
 def table(methods: list[str], quoted: list[str]) -> pd.DataFrame:
     """Return errors in percent: those quoted from the paper, then ours with their deviation between folds."""
-    rows = {("paper", method): [f"{100 * error:.2f}" for error in PAPER[method]] for method in quoted}
+    rows = {
+        ("paper", method): [f"{100 * error:.2f}" for error in PAPER[method]]
+        for method in quoted
+    }
     for method in methods:
-        rows["ours", method] = [f"{100 * e.mean():.2f} ± {100 * e.std(ddof=1):.2f}" for e in (folds(name, method) for name in TABLES)]
+        rows["ours", method] = [
+            f"{100 * e.mean():.2f} ± {100 * e.std(ddof=1):.2f}" if len(e) else "–"
+            for e in (folds(name, method) for name in TABLES)
+        ]
     return pd.DataFrame(rows, TABLES).T
 
 
@@ -38,4 +59,8 @@ def corrected_t_test(table: str, first: str, second: str) -> float:
     difference = folds(table, first) - folds(table, second)
     k = len(difference)
     variance = difference.var(ddof=1) * (1 / k + 1 / (k - 1))
-    return float(2 * stats.t.sf(abs(difference.mean()) / np.sqrt(variance), k - 1)) if variance else 1.0
+    return (
+        float(2 * stats.t.sf(abs(difference.mean()) / np.sqrt(variance), k - 1))
+        if variance
+        else 1.0
+    )

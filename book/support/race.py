@@ -54,8 +54,12 @@ def table(runs: pd.DataFrame, by: str, which: str) -> pd.DataFrame:
     """Return the thesis's final excess cost, and statistics of ours, for each size and method."""
     rows = {}
     for size, group in runs.groupby(by):
-        ours = pd.DataFrame({method: excess(group[group.method == method][which].sum()) for method in METHODS})
-        rows[size, "thesis"] = pd.Series(excess(np.array(_THESIS[by, which][size]) / 1000), _COLUMNS[by])
+        ours = pd.DataFrame(
+            {method: excess(group[group.method == method][which].sum()) for method in METHODS}
+        )
+        rows[size, "thesis"] = pd.Series(
+            excess(np.array(_THESIS[by, which][size]) / 1000), _COLUMNS[by]
+        )
         rows[size, "mean"], rows[size, "median"] = ours.mean(), ours.median()
         rows[size, "lower"], rows[size, "upper"] = ours.quantile(0.25), ours.quantile(0.75)
     return pd.DataFrame(rows).T[METHODS].rename_axis([by, None])
@@ -63,7 +67,9 @@ def table(runs: pd.DataFrame, by: str, which: str) -> pd.DataFrame:
 
 def formatted(statistics: pd.DataFrame) -> pd.DataFrame:
     """Write the numbers out, with both quartiles in one row."""
-    text = statistics.map(lambda x: "–" if np.isnan(x) else f"{x:.{2 if x < 1 else 1 if x < 10 else 0}f}")
+    text = statistics.map(
+        lambda x: "–" if np.isnan(x) else f"{x:.{2 if x < 1 else 1 if x < 10 else 0}f}"
+    )
     for size in statistics.index.unique(0):
         text.loc[(size, "lower"), :] += "–" + text.loc[(size, "upper"), :]
     return text.drop("upper", level=1).rename(index={"lower": "quartiles"})
@@ -76,15 +82,30 @@ def curves(runs: pd.DataFrame, by: str, which: str) -> None:
     for ax, (size, group) in zip(axes, runs.groupby(by), strict=True):
         for method in METHODS:
             mean = np.mean(list(group[group.method == method][f"{which}_curve"]), axis=0)
-            ax.semilogy(optimisers.CHECKPOINTS, excess(mean), "--" if "SGD" in method else "-", label=method)
-        ax.set(title=f"{by} = {size}", xlabel="epoch or iteration", ylabel=f"excess {which} cost × 1000")
+            ax.semilogy(
+                optimisers.CHECKPOINTS,
+                excess(mean),
+                "--" if "SGD" in method else "-",
+                label=method,
+            )
+        ax.set(
+            title=f"{by} = {size}",
+            xlabel="epoch or iteration",
+            ylabel=f"excess {which} cost × 1000",
+        )
         ax.label_outer()
-    ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=7, columnspacing=1)
+    ax.figure.legend(
+        *ax.get_legend_handles_labels(), loc="outside upper center", ncols=7, columnspacing=1
+    )
 
 
 def times(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     """Draw and return each method's median time."""
-    seconds = runs.explode("seconds").astype({"seconds": float}).pivot_table("seconds", by, "method", "median")[METHODS]
+    seconds = (
+        runs.explode("seconds")
+        .astype({"seconds": float})
+        .pivot_table("seconds", by, "method", "median")[METHODS]
+    )
     ax = seconds.plot.bar(ax=panels(height=2.9), logy=True, rot=0, width=0.85, ylabel="seconds")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return seconds

@@ -9,11 +9,15 @@ from gmlvq import GMLVQ
 Data = tuple[np.ndarray, np.ndarray]
 
 
-def clusters(centres: Any, labels: Any = None, spread: Any = 1.0, size: int = 60, seed: int = 0) -> Data:
+def clusters(
+    centres: Any, labels: Any = None, spread: Any = 1.0, size: int = 60, seed: int = 0
+) -> Data:
     """Draw `size` points about each centre. `spread` is a deviation, or a matrix that mixes standard noise."""
     centres = np.repeat(np.array(centres, dtype=float), size, axis=0)
     labels = np.arange(len(centres) // size) if labels is None else labels
-    return centres + np.dot(np.random.default_rng(seed).standard_normal(centres.shape), spread), np.repeat(labels, size)
+    return centres + np.dot(
+        np.random.default_rng(seed).standard_normal(centres.shape), spread
+    ), np.repeat(labels, size)
 
 
 def cigars(size: int = 100, seed: int = 0) -> Data:
@@ -23,4 +27,6 @@ def cigars(size: int = 100, seed: int = 0) -> Data:
 
 def plain(**changes: Any) -> GMLVQ:
     """Return GMLVQ as the thesis has it, with no standardising and no penalty, and converged as far as it goes."""
-    return GMLVQ(gamma=None, penalty=None, standardize=False, tol=1e-14, max_iter=5000, random_state=0).set_params(**changes)
+    return GMLVQ(
+        gamma=None, penalty=None, standardize=False, tol=1e-14, max_iter=5000, random_state=0
+    ).set_params(**changes)

@@ -22,11 +22,15 @@ def _frame(draw: Callable[[Any], object], value: float) -> bytes:
     draw(value)
     plt.savefig(full := io.BytesIO(), format="png")
     plt.close()
-    Image.open(full).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(small := io.BytesIO(), "png")
+    Image.open(full).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(
+        small := io.BytesIO(), "png"
+    )
     return small.getvalue()
 
 
-def slider(draw: Callable[[Any], object], label: str, values: Iterable[float], start: int = 0) -> None:
+def slider(
+    draw: Callable[[Any], object], label: str, values: Iterable[float], start: int = 0
+) -> None:
     """Show the figure that `draw(value)` makes, with a slider over the values.
 
     Under a kernel this is an ipywidget that draws anew. The same output also carries every frame
@@ -34,10 +38,20 @@ def slider(draw: Callable[[Any], object], label: str, values: Iterable[float], s
     """
     values = list(values)
     frames = [_frame(draw, value) for value in values]
-    control = ipywidgets.SelectionSlider(options=[(f"{value:g}", i) for i, value in enumerate(values)], value=start, description=label)
+    control = ipywidgets.SelectionSlider(
+        options=[(f"{value:g}", i) for i, value in enumerate(values)],
+        value=start,
+        description=label,
+    )
     control.style.description_width = "initial"
-    picture = ipywidgets.Image(value=frames[start], format="png", layout={"max_width": "100%", "align_self": "flex-start"})
-    control.observe(lambda change: setattr(picture, "value", _frame(draw, values[change.new])), "value")
+    picture = ipywidgets.Image(
+        value=frames[start],
+        format="png",
+        layout={"max_width": "100%", "align_self": "flex-start"},
+    )
+    control.observe(
+        lambda change: setattr(picture, "value", _frame(draw, values[change.new])), "value"
+    )
 
     images = "".join(
         f'<img src="data:image/png;base64,{base64.b64encode(frame).decode()}" alt="{escape(label)} = {value:g}" '
@@ -46,6 +60,11 @@ def slider(draw: Callable[[Any], object], label: str, values: Iterable[float], s
     )
     html = (
         f'<div class="slider"><label>{escape(label)} <input type="range" min="0" max="{len(values) - 1}" value="{start}" '
-        f'autocomplete="off" oninput="{_ON_INPUT}"> <output>{values[start]:g}</output></label><div>{images}</div></div>'
+        f'autocomplete="off" oninput="{_ON_INPUT}"> '
+        f"<output>{values[start]:g}</output></label><div>{images}</div></div>"
     )
-    display(ipywidgets.VBox([control, picture])._repr_mimebundle_() | {"text/html": html, "text/plain": f"slider: {label}"}, raw=True)
+    display(
+        ipywidgets.VBox([control, picture])._repr_mimebundle_()
+        | {"text/html": html, "text/plain": f"slider: {label}"},
+        raw=True,
+    )

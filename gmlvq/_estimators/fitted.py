@@ -194,6 +194,8 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
         predicted, y = np.asarray(self.predict(X)), np.asarray(y)
         if y.shape != predicted.shape:
             raise ValueError(f"y must have shape {predicted.shape}; got {y.shape}.")
+        if not np.isin(y, self.classes_).any():
+            raise ValueError(f"y holds labels such as {y.tolist()[0]!r}, but the classes are {self.classes_.tolist()}.")
         return reject_curve(np.asarray(self.certainty(X)), predicted == y)
 
     def _view(self) -> Array:
@@ -213,7 +215,7 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
         return lambda X: columns.standardised(X) @ stretched.T
 
     def transform(self, X: ArrayLike) -> Array:
-        """Return Ω(x − mean_)/scale_ for each row. The first two columns make the discriminant plot."""
+        """Return ``omega_ (x − mean_)/scale_`` for each row. The first two columns make the discriminant plot."""
         check_is_fitted(self)
         return self._apply(X, self._projection(), self._n_features_out)
 

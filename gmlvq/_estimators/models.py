@@ -76,7 +76,7 @@ class GMLVQ(Trainable):
         The standard deviations; one for a constant column, and all ones without `standardize`.
     temperature_ : float
         The T of `predict_proba`. Without `standardize`, it is in units of the widest column's variance.
-    cost_history_ : array of shape (n_iter_ + 1,)
+    cost_history_ : array
         The objective, penalty included, at the start and after each iteration.
     n_iter_ : int
         The iterations, over all values of γ.

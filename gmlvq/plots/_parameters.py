@@ -92,10 +92,11 @@ def eigenvalues(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
 def prototypes(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
     """Draw each prototype's features, in standard deviations from the training mean, the most relevant on top."""
     model, names = _model(source)
-    values, spread = model.prototypes_, None
+    values, spread, ranking = model.prototypes_, None, model.feature_importances_
     if isinstance(source, Validation):
         values, spread = source.prototypes.to_numpy(), source.prototypes_std.to_numpy()
-    shown, std = _leading(model.feature_importances_, top), np.where(model._columns.std > 0, model._columns.std, np.inf)
+        ranking = source.relevances["mean"].reindex(names, fill_value=0).to_numpy()
+    shown, std = _leading(ranking, top), np.where(model._columns.std > 0, model._columns.std, np.inf)
     ax, handles = axes(ax, 1.6 + 0.22 * len(shown)), {}
     ax.axvline(0, color=COLOURS[-1], linewidth=0.8)
     for j, c in enumerate(np.searchsorted(model.classes_, model.prototype_labels_)):
