@@ -80,7 +80,7 @@ def peer(job: str, name: str, count: int) -> Row:
             ],
             check=True,
         )
-        return dict(np.load(target))
+        return {name: array[()] for name, array in np.load(target).items()}
 
 
 def first_within(costs: Any, target: float) -> int | None:
@@ -94,52 +94,21 @@ def fit(table: str) -> Row:
     objective = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0)
     sklvq = peer("sklvq_fit", table, 100)
     costs, seconds = [objective(theta)[0] for theta in sklvq["thetas"]], sklvq["seconds"]
-    # sklvq is SciPy's L-BFGS-B on the summed cost. Where it is too slow to finish, we replay that on our own gradient.
-    replay: list[float] = []
-    with threadpool_limits(1):
-        scipy.optimize.minimize(
-            lambda theta: tuple(len(X) * part for part in objective(theta)),
-            objective.pack(means, np.eye(X.shape[1]) / np.sqrt(X.shape[1])),
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": 100},
-            callback=lambda intermediate_result: replay.append(
-                intermediate_result.fun / len(X)
-            ),
-        )
-    row = {
-        "shape": X.shape,
-        "sklvq_version": str(sklvq["version"]),
-        "sklvq_estimated": bool(sklvq["stopped"]),
-    }
-    row["replay_over_sklvq"] = replay[min(len(costs), len(replay)) - 1] / costs[-1]
-    if sklvq["stopped"]:
-        costs, seconds = (
-            replay,
-            seconds[0] + np.median(np.diff(seconds)) * np.arange(len(replay)),
-        )
     target = 1.005 * costs[-1]
-    row |= {
-        "target": target,
-        "sklvq": seconds[first_within(costs, target)],
-        "sklvq_whole": seconds[-1],
-    }
+    row = {"shape": X.shape, "target": target, "sklvq": seconds[first_within(costs, target)]}
+    row |= {"sklvq_version": str(sklvq["version"]), "sklvq_blas": str(sklvq["blas"])}
 
-    prosemble = peer("prosemble_fit", table, {"usps": 200, "digits": 400}.get(table, 1000))
-    needed, share = first_within(prosemble["costs"], target), 1.0
-    if needed is not None and prosemble["once"]:
-        share = (needed + 1) / len(prosemble["costs"])
-    elif needed is not None:
-        prosemble = peer("prosemble_fit", table, needed + 1)
-    row |= {
-        "prosemble": share * prosemble["total"],
-        "prosemble_reached": needed is not None,
-        "prosemble_once": bool(prosemble["once"]),
-    }
+    limit = {"usps": 200, "digits": 400}.get(table, 1000)
+    prosemble = peer("prosemble_costs", table, limit)
+    if (needed := first_within(prosemble["costs"], target)) is not None:
+        row["prosemble_iterations"] = needed + 1
+    prosemble = peer("prosemble_warm", table, row.get("prosemble_iterations", limit))
+    row |= {"prosemble": prosemble["total"], "prosemble_version": str(prosemble["version"])}
 
     iterations = first_within(GMLVQ(**PLAIN, max_iter=100).fit(X, y).cost_history_, target)
     model = GMLVQ(**PLAIN, max_iter=iterations or 100)
-    (ours,) = fastest(lambda: model.fit(X, y))
+    idle = GMLVQ(**PLAIN, max_iter=0)  # all that a fit does besides iterating
+    ours, fixed = fastest(lambda: model.fit(X, y), lambda: idle.fit(X, y), budget=6)
     cost = cost_and_gradient(
         X, y, model.prototypes_, model.prototype_labels_, model.omega_ / model.scale_, 5.0
     )[0]
@@ -147,7 +116,7 @@ def fit(table: str) -> Row:
         "gmlvq": ours,
         "gmlvq_reached": cost <= target,
         "gmlvq_iterations": model.n_iter_,
-        "prosemble_version": str(prosemble["version"]),
+        "gmlvq_fixed": fixed,
     }
 
 
@@ -260,17 +229,18 @@ def size(P: int, N: int) -> Row:
     """Time a fit with defaults in a new process, and read that process's peak memory."""
     code = f"""if True:
         import json, re, time
-        import numpy as np
+        import numpy as np, psutil
         from gmlvq import GMLVQ
         Data = tuple
         exec({inspect.getsource(blobs)!r})
         GMLVQ().fit(*blobs(100, 4, 3))
+        idle = psutil.Process().memory_info().rss
         X, y = blobs({P}, {N}, 3)
         start = time.perf_counter()
         model = GMLVQ().fit(X, y)
         seconds = time.perf_counter() - start
         peak = 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
-        print(json.dumps(dict(gmlvq=seconds, iterations=model.n_iter_, peak_bytes=peak, table_bytes=X.nbytes)))"""
+        print(json.dumps(dict(gmlvq=seconds, iterations=model.n_iter_, peak_bytes=peak, idle_bytes=idle, table_bytes=X.nbytes)))"""
     return in_new_process(code)
 
 

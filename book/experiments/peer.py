@@ -5,19 +5,19 @@ Arguments: the job, a file with X, y and the class means, a file for the answer,
 
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-PATIENCE = 40  # seconds, after which sklvq is stopped and prosemble is not run a second time
 SIGMOID = {"activation_type": "sigmoid", "activation_params": {"beta": 5}}
 
 
 def sklvq_fit(data: Any, iterations: int) -> dict[str, Any]:
     """Return the time and the parameters after each iteration, from the fastest of a few fits."""
     from sklvq import GMLVQ
+    from threadpoolctl import threadpool_info
 
     def once() -> dict[str, Any]:
         run: dict[str, Any] = {"seconds": [], "thetas": []}
@@ -25,24 +25,23 @@ def sklvq_fit(data: Any, iterations: int) -> dict[str, Any]:
         def note(theta: np.ndarray) -> None:
             run["seconds"].append(time.perf_counter() - start)
             run["thetas"].append(theta.copy())
-            if run["seconds"][-1] > PATIENCE:
-                raise TimeoutError
 
-        start, options = (
-            time.perf_counter(),
-            {"options": {"maxiter": iterations}, "callback": note},
-        )
-        with suppress(TimeoutError):
-            GMLVQ(**SIGMOID, solver_type="lbfgs", solver_params=options, random_state=0).fit(
-                data["X"], data["y"]
-            )
+        options = {"options": {"maxiter": iterations}, "callback": note}
+        model = GMLVQ(**SIGMOID, solver_type="lbfgs", solver_params=options, random_state=0)
+        start = time.perf_counter()
+        model.fit(data["X"], data["y"])
         return run | {"total": time.perf_counter() - start}
 
     runs = [once()]
     while len(runs) < 3 and sum(run["total"] for run in runs) < 10:
         runs.append(once())
     best = min(runs, key=lambda run: run["total"])
-    return best | {"stopped": best["total"] > PATIENCE, "version": version("sklvq")}
+    return best | {
+        "version": version("sklvq"),
+        "blas": next(
+            pool["architecture"] for pool in threadpool_info() if "architecture" in pool
+        ),
+    }
 
 
 def sklvq_sgd(data: Any, epochs: int) -> dict[str, Any]:
@@ -58,24 +57,37 @@ def sklvq_sgd(data: Any, epochs: int) -> dict[str, Any]:
     return {"total": time.perf_counter() - start}
 
 
-def prosemble_fit(data: Any, iterations: int) -> dict[str, Any]:
-    """Fit from the class means, and time the fits that follow compilation."""
+def prosemble(data: Any, iterations: int) -> Callable[[], np.ndarray]:
+    """Return a function that fits from the class means, and returns the cost after each iteration."""
     from prosemble.core.activations import sigmoid_beta
     from prosemble.models import GMLVQ
 
     model = GMLVQ(beta=5.0, transfer_fn=sigmoid_beta, epsilon=0.0, max_iter=iterations)
-    X, y, means, times = data["X"], data["y"], data["means"], list[float]()
-    while len(times) < 5 and sum(times[1:]) < 2 and sum(times[:1]) < PATIENCE:
-        start = time.perf_counter()
-        model.fit(X, y, initial_prototypes=means, initial_labels=np.arange(len(means)))
-        costs = np.asarray(model.loss_history_)
-        times.append(time.perf_counter() - start)
-    return {
-        "total": min(times[1:] or times),
-        "once": len(times) == 1,
-        "costs": costs,
-        "version": version("prosemble"),
+    start = {
+        "initial_prototypes": data["means"],
+        "initial_labels": np.arange(len(data["means"])),
     }
+
+    def fit() -> np.ndarray:
+        model.fit(data["X"], data["y"], **start)
+        return np.asarray(model.loss_history_)
+
+    return fit
+
+
+def prosemble_costs(data: Any, iterations: int) -> dict[str, Any]:
+    return {"costs": prosemble(data, iterations)()}
+
+
+def prosemble_warm(data: Any, iterations: int) -> dict[str, Any]:
+    """Time the fits that follow compilation."""
+    fit, times = prosemble(data, iterations), list[float]()
+    fit()
+    while len(times) < 10 and sum(times) < 5:
+        start = time.perf_counter()
+        fit()
+        times.append(time.perf_counter() - start)
+    return {"total": min(times), "version": version("prosemble")}
 
 
 if __name__ == "__main__":

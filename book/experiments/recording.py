@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from threadpoolctl import threadpool_info
 from tqdm import tqdm
 
 RESULTS = Path(__file__).parent / "results"
@@ -43,6 +44,9 @@ def _environment() -> Row:
         "cores": os.cpu_count(),
         "python": platform.python_version(),
         **versions,
+        "blas": next(
+            (pool["architecture"] for pool in threadpool_info() if "architecture" in pool), None
+        ),
     }
 
 

@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 from gmlvq import GMLVQ, LGMLVQ, datasets
 from gmlvq.solvers import SGD
 
-from .recording import Row, record
+from .recording import Row, load, record
 from .tables import Data, whole
 
 TABLES = ["USPS", "USPS, NMF", "Segmentation", "Pipeline"]
@@ -108,24 +108,25 @@ def candidates(table: str) -> dict[str, tuple[Any, Row]]:
     }
 
 
-def one_method(table: str, train: Data, test: Data, method: str) -> Row:
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # the iterations are limited on purpose
-        estimator, grid = candidates(table)[method]
-        inner = (
-            StratifiedShuffleSplit(1, train_size=0.35, test_size=0.25, random_state=0)
-            if table.startswith("USPS")
-            else StratifiedKFold(3, shuffle=True, random_state=0)
-        )
-        model = (
-            GridSearchCV(estimator, grid, cv=inner, error_score="raise") if grid else estimator
-        ).fit(*train)
+def tested(model: Any, train: Data, test: Data) -> Row:
+    # The iterations are limited on purpose.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        errors = int((model.fit(*train).predict(test[0]) != test[1]).sum())
     return {
-        "errors": int((model.predict(test[0]) != test[1]).sum()),
+        "errors": errors,
         "rows": len(test[1]),
         "chosen": getattr(model, "best_params_", {}),
     }
+
+
+def one_method(table: str, train: Data, test: Data, method: str) -> Row:
+    estimator, grid = candidates(table)[method]
+    if table.startswith("USPS"):
+        inner = StratifiedShuffleSplit(1, train_size=0.35, test_size=0.25, random_state=0)
+    else:
+        inner = StratifiedKFold(3, shuffle=True, random_state=0)
+    search = GridSearchCV(estimator, grid, cv=inner, error_score="raise")
+    return tested(search if grid else estimator, train, test)
 
 
 def one_fold(table: str, fold: int) -> Row:
@@ -135,6 +136,24 @@ def one_fold(table: str, fold: int) -> Row:
             method: one_method(table, train, test, method) for method in candidates(table)
         }
     }
+
+
+def many_prototypes(table: str, fold: int) -> Row:
+    """Go further than the grids do, with the β that this fold's own search chose for the smaller model."""
+    (train, test), methods = split(table, fold), {}
+    (searched,) = load("spectral").query("table == @table and fold == @fold")["methods"]
+    for name, smaller, changes in [
+        (
+            "many prototypes",
+            "more prototypes",
+            {"prototypes_per_class": 30, "n_components": None},
+        ),
+        ("many local", "local", {"prototypes_per_class": 10}),
+    ]:
+        model = candidates(table)[smaller][0]
+        model.set_params(**changes, beta=searched[smaller]["chosen"]["beta"], max_iter=30)
+        methods[name] = tested(model, train, test)
+    return {"methods": methods}
 
 
 def figure(number: int, beta: float) -> Row:
@@ -175,8 +194,6 @@ if __name__ == "__main__":
         [{"number": 2, "beta": beta} for beta in (0.0, -0.5, 0.5)]
         + [{"number": 3, "beta": -0.05}],
     )
-    record(
-        "spectral",
-        one_fold,
-        [{"table": table, "fold": fold} for fold in range(10) for table in TABLES],
-    )
+    folds = [{"table": table, "fold": fold} for fold in range(10) for table in TABLES]
+    record("spectral", one_fold, folds)
+    record("spectral_many", many_prototypes, folds)

@@ -16,7 +16,8 @@ ERRORS = pd.DataFrame(
         "error": result["errors"] / result["rows"],
         **result["chosen"],
     }
-    for row in recording.load("spectral").itertuples()
+    for results in ("spectral", "spectral_many")
+    for row in recording.load(results).itertuples()
     for method, result in row.methods.items()
 )
 # Quoted from Table I of the paper: mean error rates, by table and then by penalty.

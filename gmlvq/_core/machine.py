@@ -54,8 +54,11 @@ class _Threads:
         holder = threading.get_ident() if parallel else 0
         with self.lock:
             if not self.holders:
-                self.allowed = min((blas.num_threads for blas in _blas().lib_controllers), default=1)
-                self.restore.enter_context(_blas().limit(limits=1))
+                counts = [(blas, blas.num_threads) for blas in _blas().lib_controllers]
+                self.allowed = min((count for _, count in counts), default=1)
+                for blas, count in counts:
+                    self.restore.callback(blas.set_num_threads, count)
+                    blas.set_num_threads(1)
             self.holders.append(holder)
         try:
             yield
