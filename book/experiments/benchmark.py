@@ -32,6 +32,9 @@ from .recording import Row, record
 from .tables import Data, whole
 
 TABLES = ["breast_cancer", "digits", "segmentation", "usps"]
+PROSEMBLE_LIMIT = (
+    600  # iterations; if they do not reach the target, their time is a lower bound
+)
 PLAIN: Row = {"gamma": 5.0, "penalty": None, "tol": 0.0}
 
 
@@ -98,11 +101,10 @@ def fit(table: str) -> Row:
     row = {"shape": X.shape, "target": target, "sklvq": seconds[first_within(costs, target)]}
     row |= {"sklvq_version": str(sklvq["version"]), "sklvq_blas": str(sklvq["blas"])}
 
-    limit = {"usps": 200, "digits": 400}.get(table, 1000)
-    prosemble = peer("prosemble_costs", table, limit)
+    prosemble = peer("prosemble_costs", table, PROSEMBLE_LIMIT)
     if (needed := first_within(prosemble["costs"], target)) is not None:
         row["prosemble_iterations"] = needed + 1
-    prosemble = peer("prosemble_warm", table, row.get("prosemble_iterations", limit))
+    prosemble = peer("prosemble_warm", table, row.get("prosemble_iterations", PROSEMBLE_LIMIT))
     row |= {"prosemble": prosemble["total"], "prosemble_version": str(prosemble["version"])}
 
     iterations = first_within(GMLVQ(**PLAIN, max_iter=100).fit(X, y).cost_history_, target)
@@ -229,18 +231,17 @@ def size(P: int, N: int) -> Row:
     """Time a fit with defaults in a new process, and read that process's peak memory."""
     code = f"""if True:
         import json, re, time
-        import numpy as np, psutil
+        import numpy as np
         from gmlvq import GMLVQ
         Data = tuple
         exec({inspect.getsource(blobs)!r})
         GMLVQ().fit(*blobs(100, 4, 3))
-        idle = psutil.Process().memory_info().rss
         X, y = blobs({P}, {N}, 3)
         start = time.perf_counter()
         model = GMLVQ().fit(X, y)
         seconds = time.perf_counter() - start
         peak = 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
-        print(json.dumps(dict(gmlvq=seconds, iterations=model.n_iter_, peak_bytes=peak, idle_bytes=idle, table_bytes=X.nbytes)))"""
+        print(json.dumps(dict(gmlvq=seconds, iterations=model.n_iter_, peak_bytes=peak, table_bytes=X.nbytes)))"""
     return in_new_process(code)
 
 

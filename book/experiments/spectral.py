@@ -119,14 +119,16 @@ def tested(model: Any, train: Data, test: Data) -> Row:
     }
 
 
-def one_method(table: str, train: Data, test: Data, method: str) -> Row:
-    estimator, grid = candidates(table)[method]
+def searched(table: str, estimator: Any, grid: Row) -> Any:
     if table.startswith("USPS"):
         inner = StratifiedShuffleSplit(1, train_size=0.35, test_size=0.25, random_state=0)
     else:
         inner = StratifiedKFold(3, shuffle=True, random_state=0)
-    search = GridSearchCV(estimator, grid, cv=inner, error_score="raise")
-    return tested(search if grid else estimator, train, test)
+    return GridSearchCV(estimator, grid, cv=inner, error_score="raise") if grid else estimator
+
+
+def one_method(table: str, train: Data, test: Data, method: str) -> Row:
+    return tested(searched(table, *candidates(table)[method]), train, test)
 
 
 def one_fold(table: str, fold: int) -> Row:
@@ -138,21 +140,25 @@ def one_fold(table: str, fold: int) -> Row:
     }
 
 
-def many_prototypes(table: str, fold: int) -> Row:
-    """Go further than the grids do, with the β that this fold's own search chose for the smaller model."""
+def further(table: str, fold: int) -> Row:
+    """Go beyond the grids. Many prototypes take the β that this fold's search chose for fewer."""
     (train, test), methods = split(table, fold), {}
-    (searched,) = load("spectral").query("table == @table and fold == @fold")["methods"]
-    for name, smaller, changes in [
+    (earlier,) = load("spectral").query("table == @table and fold == @fold")["methods"]
+    larger: list[tuple[str, str, Row]] = [
         (
             "many prototypes",
             "more prototypes",
             {"prototypes_per_class": 30, "n_components": None},
         ),
         ("many local", "local", {"prototypes_per_class": 10}),
-    ]:
+    ]
+    for name, smaller, changes in larger:
         model = candidates(table)[smaller][0]
-        model.set_params(**changes, beta=searched[smaller]["chosen"]["beta"], max_iter=30)
+        model.set_params(**changes, beta=earlier[smaller]["chosen"]["beta"], max_iter=30)
         methods[name] = tested(model, train, test)
+    grid = {"gamma": [2, 5], "prototypes_per_class": [3, 8], "beta": [-0.003, -0.02]}
+    gentle = searched(table, candidates(table)["local"][0], grid)
+    methods["local, gentle"] = tested(gentle, train, test)
     return {"methods": methods}
 
 
@@ -168,10 +174,13 @@ def figure(number: int, beta: float) -> Row:
     )
     if number == 2:
         X, y, names = segmentation()
+        z, v = model.fit_transform(X, y)[:, :1], model.transform(model.prototypes_)[:, 0]
+        on_first_axis = model.prototype_labels_[np.abs(z - v).argmin(axis=1)]
         return {
             "names": names,
-            "relevances": model.fit(X, y).feature_importances_,
+            "relevances": model.feature_importances_,
             "eigenvalues": model.eigenvalues_,
+            "rank_one_error": np.mean(on_first_axis != y),
             "training_error": 1 - model.score(X, y),
         }
     (X, y), nmf = whole("usps"), dictionary()
@@ -196,4 +205,4 @@ if __name__ == "__main__":
     )
     folds = [{"table": table, "fold": fold} for fold in range(10) for table in TABLES]
     record("spectral", one_fold, folds)
-    record("spectral_many", many_prototypes, folds)
+    record("spectral_further", further, folds)

@@ -1,5 +1,7 @@
 """The recorded folds of the paper's Table I, the paper's own numbers, and tests between methods."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -16,10 +18,11 @@ ERRORS = pd.DataFrame(
         "error": result["errors"] / result["rows"],
         **result["chosen"],
     }
-    for results in ("spectral", "spectral_many")
+    for results in ("spectral", "spectral_further")
     for row in recording.load(results).itertuples()
     for method, result in row.methods.items()
 )
+MEANS = ERRORS.pivot_table("error", "table", "method")
 # Quoted from Table I of the paper: mean error rates, by table and then by penalty.
 PAPER = pd.DataFrame(
     [
@@ -65,3 +68,18 @@ def corrected_t_test(table: str, first: str, second: str) -> float:
         if variance
         else 1.0
     )
+
+
+def p_values(table: str) -> dict[str, float]:
+    """Test the four methods together, and in pairs with Bonferroni's correction, of which the smallest is returned."""
+    errors, pairs = (
+        {method: folds(table, method) for method in FOUR},
+        list(combinations(FOUR, 2)),
+    )
+    plain = min(stats.ttest_ind(errors[a], errors[b]).pvalue for a, b in pairs)
+    corrected = min(corrected_t_test(table, a, b) for a, b in pairs)
+    return {
+        "ANOVA": stats.f_oneway(*errors.values()).pvalue,
+        "plain t-tests": min(len(pairs) * plain, 1),
+        "corrected t-tests": min(len(pairs) * corrected, 1),
+    }

@@ -9,7 +9,7 @@ from experiments import optimisers, recording
 
 from .figures import panels
 
-RUNS = recording.load("optimisers")
+RUNS, ABOUT = recording.load("optimisers"), recording.about("optimisers")
 FLOOR = 1 / (1 + np.exp(optimisers.GAMMA))
 METHODS = ["SGD", "vSGD-l", "vSGD-b1", "vSGD-b2", "BFGS", "L-BFGS", "waypoint"]
 

@@ -59,7 +59,8 @@ def slider(
         for i, (value, frame) in enumerate(zip(values, frames, strict=True))
     )
     html = (
-        f'<div class="slider"><label>{escape(label)} <input type="range" min="0" max="{len(values) - 1}" value="{start}" '
+        f'<div class="slider"><label>{escape(label)} '
+        f'<input type="range" min="0" max="{len(values) - 1}" value="{start}" '
         f'autocomplete="off" oninput="{_ON_INPUT}"> '
         f"<output>{values[start]:g}</output></label><div>{images}</div></div>"
     )

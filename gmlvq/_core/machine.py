@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -73,8 +74,24 @@ class _Threads:
         if self.allowed == 1 or len(items) == 1 or set(self.holders) != {threading.get_ident()}:
             return [function(item) for item in items]
         if self.allowed not in self.pools:
-            self.pools[self.allowed] = ThreadPoolExecutor(self.allowed, "gmlvq")
-        return list(self.pools[self.allowed].map(function, items))
+            self.pools[self.allowed] = ThreadPoolExecutor(self.allowed - 1, "gmlvq")
+        results, todo = [None] * len(items), iter(range(len(items)))
+
+        def work() -> None:
+            for i in todo:
+                results[i] = function(items[i])
+
+        # The caller works too, and so never waits for a helper that is slow to wake.
+        pool = self.pools[self.allowed]
+        helpers = [pool.submit(copy_context().run, work) for _ in range(min(self.allowed, len(items)) - 1)]
+        try:
+            work()
+        finally:
+            list(todo)  # after an error or Ctrl-C, leave the helpers nothing more to do
+            started = [helper for helper in helpers if not helper.cancel()]
+        for helper in started:
+            helper.result()
+        return results
 
 
 @cache

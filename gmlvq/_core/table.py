@@ -9,7 +9,6 @@ import numpy as np
 from . import Array
 from .machine import threads
 
-_PARALLEL_FROM = 2**18  # entries; on smaller tables, handing blocks to threads costs more than it saves
 _GROUPS = 16  # fixed, so that the order of a sum, and hence its rounding, does not depend on the threads
 
 
@@ -44,7 +43,7 @@ def over_blocks(X: Array, function: Callable[[slice], Any], gather: Callable[[It
     size = min(max(2**16 // X.shape[1], 1024), 8192, max(2**21 // X.shape[1], 16))
     n_blocks = max(-(-len(X) // size), 1)
     blocks = [slice(len(X) * i // n_blocks, len(X) * (i + 1) // n_blocks) for i in range(n_blocks)]
-    n_groups = min(n_blocks, _GROUPS) if X.size >= _PARALLEL_FROM else 1
+    n_groups = min(n_blocks, _GROUPS)
     groups = [blocks[n_blocks * i // n_groups : n_blocks * (i + 1) // n_groups] for i in range(n_groups)]
     return threads.map(lambda group: gather(map(function, group)), groups)
 

@@ -1,12 +1,14 @@
 """Threads: the user's settings come back, and never change a result."""
 
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, current_thread
 
 import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gmlvq import GMLVQ
+from gmlvq._core.machine import threads
 from reference import blobs
 
 
@@ -14,7 +16,9 @@ def blas_threads():
     return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
-@pytest.mark.skipif(not blas_threads(), reason="this BLAS cannot be controlled")
+pytestmark = pytest.mark.skipif(not blas_threads(), reason="this BLAS cannot be controlled")
+
+
 def test_thread_settings_are_restored_after_success_failure_and_concurrent_fits():
     X, y = blobs()
     with threadpool_limits(3, "blas"):
@@ -34,3 +38,27 @@ def test_the_model_does_not_depend_on_the_number_of_threads():
         with threadpool_limits(n, "blas"):
             results.append(GMLVQ(max_iter=5, tol=0).fit(X, y).predict_proba(X))
     assert_array_equal(*results)
+
+
+def test_threads_share_the_work_and_keep_its_order():
+    both = Barrier(2, timeout=30)  # the first two items finish only if two threads hold them at once
+
+    def square(i):
+        if i < 2:
+            both.wait()
+        return i * i
+
+    with threadpool_limits(2, "blas"), threads.held():
+        assert threads.map(square, range(9)) == [i * i for i in range(9)]
+
+
+def test_an_error_in_a_helper_thread_reaches_the_caller():
+    both = Barrier(2, timeout=30)
+
+    def fail_in_the_helper(_):
+        both.wait()
+        if current_thread().name.startswith("gmlvq"):
+            raise OverflowError
+
+    with threadpool_limits(2, "blas"), threads.held(), pytest.raises(OverflowError):
+        threads.map(fail_in_the_helper, range(2))

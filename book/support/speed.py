@@ -1,0 +1,76 @@
+"""The recorded benchmark, and how it stands against the targets."""
+
+import numpy as np
+import pandas as pd
+
+from experiments import recording
+
+_RECORDED, ABOUT = recording.load("benchmark"), recording.about("benchmark")
+_TABLES = {"breast_cancer": "breast cancer", "usps": "USPS", "segmentation": "Segmentation"}
+
+
+def rows(work: str) -> pd.DataFrame:
+    return _RECORDED[_RECORDED.work == work].dropna(axis=1, how="all")
+
+
+FITS = rows("fit").set_index("table").rename(index=_TABLES)
+FITS["ratio"] = FITS[["sklvq", "prosemble"]].min(axis=1) / FITS.gmlvq
+
+
+def targets() -> pd.DataFrame:
+    """Return each target with what was measured, and whether that meets it."""
+    step, predict, startup = (rows(work).iloc[0] for work in ("sgd_step", "predict", "startup"))
+    (_, square), (_, narrow) = rows("evaluation").iterrows()
+    (_, wide), (_, short), (_, tall) = rows("size").iterrows()
+    threads = rows("threads")
+    gain, large = threads.one_thread / threads.gmlvq, threads.P * threads.N > 1e6
+    lines = [
+        ("Fit, against the faster peer: worst table", "≥", 25, "×", FITS.ratio.min()),
+        ("The same: geometric mean", "≥", 60, "×", np.exp(np.log(FITS.ratio).mean())),
+        ("One SGD step at N = 30, against sklvq", "≥", 200, "×", step.sklvq / step.gmlvq),
+        (
+            "Gradient over its bare products, 7291 × 256",
+            "≤",
+            1.2,
+            "×",
+            square.gmlvq / square.bare,
+        ),
+        ("The same, 100,000 × 50", "≤", 2, "×", narrow.gmlvq / narrow.bare),
+        ("Time with default threads over one: worst size", "≤", 1.1, "×", 1 / gain.min()),
+        ("Gain from two threads: worst large table", "≥", 1.5, "×", gain[large].min()),
+        (
+            "Predicting a million rows, over its bare products",
+            "≤",
+            2,
+            "×",
+            predict.gmlvq / predict.bare,
+        ),
+        ("First fit, with compilation", "≤", 15, " s", startup.first_fit),
+        ("First fit in a later process", "≤", 1, " s", startup.later_fit),
+        ("200 × 20,000 with defaults: time", "≤", 3, " s", wide.gmlvq),
+        ("The same: the process's peak memory", "≤", 1, " GB", wide.peak_bytes / 1e9),
+        (
+            "2,000,000 × 40: that peak over the table's size",
+            "≤",
+            2.5,
+            "×",
+            tall.peak_bytes / tall.table_bytes,
+        ),
+        (
+            "The same: time over that for a tenth of the rows",
+            "≤",
+            12,
+            "×",
+            tall.gmlvq / short.gmlvq,
+        ),
+    ]
+    return pd.DataFrame(
+        {
+            work: {
+                "target": f"{side} {bound}{unit}",
+                "measured": f"{value:#.3g}".rstrip(".") + unit,
+                "met": "yes" if (value >= bound if side == "≥" else value <= bound) else "no",
+            }
+            for work, side, bound, unit, value in lines
+        }
+    ).T
