@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gmlvq.penalties import SCAD, LogDet, Nuclear
+from gmlvq.solvers import Objective
 from reference import finite_differences
 
 PENALTIES = [Nuclear(), Nuclear(0.5, 1e-3), Nuclear(smoothing=1e-8), LogDet(), SCAD(), SCAD(0.4, 3, 1e-2)]
@@ -58,3 +59,10 @@ def test_a_singular_matrix():
 def test_bad_parameters(kind, name, value):
     with pytest.raises(ValueError, match=f"{name} must .* got {value}"):
         kind(**{name: value})
+
+
+@pytest.mark.parametrize("beta", [-0.1, 0.1])
+def test_a_zero_omega_is_never_rewarded(beta):
+    X = [[0.0, 1.0], [1.0, 0.0]]
+    objective = Objective.from_arrays(X, [0, 1], X, [0, 1], [1.0, 1.0], penalty=Nuclear(), beta=beta)
+    assert objective(objective.pack(np.array(X), np.zeros(2)))[0] == np.inf

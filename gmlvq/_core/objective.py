@@ -106,7 +106,8 @@ class Objective:
     def _penalty_term(self, omega: Array) -> tuple[float, Array]:
         assert self._penalty is not None
         value, gradient = self._penalty(self._lifted(omega))
-        return self._beta * value, self._beta * self._lowered(gradient)
+        # An Ω that the penalty rules out, such as zero, must not become a reward under a negative β.
+        return self._beta * value if value < np.inf else np.inf, self._beta * self._lowered(gradient)
 
     def _lifted(self, omega: Array) -> Array:
         return omega if self._lift is None else omega @ self._lift
