@@ -159,6 +159,8 @@ def further(table: str, fold: int) -> Row:
     grid = {"gamma": [2, 5], "prototypes_per_class": [3, 8], "beta": [-0.003, -0.02]}
     gentle = searched(table, candidates(table)["local"][0], grid)
     methods["local, gentle"] = tested(gentle, train, test)
+    if online := candidates(table).get("nuclear, SGD"):
+        methods["none, SGD"] = tested(online[0].set_params(penalty=None, beta=None), train, test)
     return {"methods": methods}
 
 

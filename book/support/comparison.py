@@ -80,6 +80,6 @@ def p_values(table: str) -> dict[str, float]:
     corrected = min(corrected_t_test(table, a, b) for a, b in pairs)
     return {
         "ANOVA": stats.f_oneway(*errors.values()).pvalue,
-        "plain t-tests": min(len(pairs) * plain, 1),
-        "corrected t-tests": min(len(pairs) * corrected, 1),
+        "unpaired": min(len(pairs) * plain, 1),
+        "paired": min(len(pairs) * corrected, 1),
     }

@@ -15,6 +15,7 @@ def rows(work: str) -> pd.DataFrame:
 
 FITS = rows("fit").set_index("table").rename(index=_TABLES)
 FITS["ratio"] = FITS[["sklvq", "prosemble"]].min(axis=1) / FITS.gmlvq
+SIZES = ", ".join(f"{name} ({P} × {N})" for name, (P, N) in FITS["shape"].items())
 
 
 def targets() -> pd.DataFrame:
@@ -29,17 +30,17 @@ def targets() -> pd.DataFrame:
         ("The same: geometric mean", "≥", 60, "×", np.exp(np.log(FITS.ratio).mean())),
         ("One SGD step at N = 30, against sklvq", "≥", 200, "×", step.sklvq / step.gmlvq),
         (
-            "Gradient over its bare products, 7291 × 256",
+            "Gradient ÷ its bare products, 7291 × 256",
             "≤",
             1.2,
             "×",
             square.gmlvq / square.bare,
         ),
         ("The same, 100,000 × 50", "≤", 2, "×", narrow.gmlvq / narrow.bare),
-        ("Time with default threads over one: worst size", "≤", 1.1, "×", 1 / gain.min()),
+        ("Time with all threads ÷ time with one: worst size", "≤", 1.1, "×", 1 / gain.min()),
         ("Gain from two threads: worst large table", "≥", 1.5, "×", gain[large].min()),
         (
-            "Predicting a million rows, over its bare products",
+            "Predicting a million rows ÷ its bare products",
             "≤",
             2,
             "×",
@@ -50,14 +51,14 @@ def targets() -> pd.DataFrame:
         ("200 × 20,000 with defaults: time", "≤", 3, " s", wide.gmlvq),
         ("The same: the process's peak memory", "≤", 1, " GB", wide.peak_bytes / 1e9),
         (
-            "2,000,000 × 40: that peak over the table's size",
+            "2,000,000 × 40: that peak ÷ the table's size",
             "≤",
             2.5,
             "×",
             tall.peak_bytes / tall.table_bytes,
         ),
         (
-            "The same: time over that for a tenth of the rows",
+            "The same: time ÷ that for a tenth of the rows",
             "≤",
             12,
             "×",

@@ -31,6 +31,10 @@ class Table:
     weight: Array
     offset: int = 0
 
+    def __sizeof__(self) -> int:
+        """Tell a cluster's scheduler what it would cost to move this part, or it would move parts freely."""
+        return self.X.nbytes + self.y.nbytes + self.weight.nbytes
+
     def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
         return [function(self, *args)]
 
