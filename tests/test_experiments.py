@@ -39,10 +39,8 @@ def test_every_optimiser_task_is_recorded():
     [("Pipeline", "nuclear"), ("Pipeline", "local"), ("Segmentation", "none"), ("Segmentation", "SVM")],
 )
 def test_recorded_folds_of_the_papers_table(table, method):
-    old, new = (
-        recorded("spectral", table=table, fold=0)["methods"][method],
-        spectral.one_method(table, *spectral.split(table, 0), method),
-    )
+    old = recorded("spectral", table=table, fold=0)["methods"][method]
+    new = spectral.one_method(table, *spectral.split(table, 0), method)
     assert new["rows"] == old["rows"]
     assert abs(new["errors"] - old["errors"]) <= 0.015 * old["rows"]
 

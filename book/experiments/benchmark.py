@@ -126,10 +126,8 @@ def sgd_step(table: str) -> Row:
     X, y, means = standardised(table)
     objective = Objective.from_arrays(X, y, means, [0, 1], np.eye(30) / np.sqrt(30), 5.0)
     solver = SGD(rate_prototypes=0.1, rate_omega=0.01, normalize=True)
-    examples, order = (
-        _Examples(objective, 1),
-        np.random.default_rng(0).permutation(np.arange(20 * len(X)) % len(X)),
-    )
+    examples = _Examples(objective, 1)
+    order = np.random.default_rng(0).permutation(np.arange(20 * len(X)) % len(X))
     alone, with_history = fastest(
         lambda: solver._epoch(examples, objective.start, order),
         lambda: solver.minimize(

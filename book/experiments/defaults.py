@@ -45,10 +45,8 @@ def cross_validated(name: str, model: str, gaps: float = 0.0, **settings: Any) -
     X, y = table(name)
     erased = np.random.default_rng(0).random(X.shape) < gaps
     X = np.where(erased & ~erased.all(axis=1, keepdims=True), np.nan, X)
-    truth, folds = (
-        np.unique(y) == y[:, None],
-        [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(2)],
-    )
+    truth = np.unique(y) == y[:, None]
+    folds = [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(2)]
     p = np.array(
         [
             cross_val_predict(build(model, settings), X, y, cv=cv, method="predict_proba")

@@ -11,11 +11,9 @@ from .recording import Row, load, record
 
 ROOT = Path(__file__).parents[2]
 KERNEL, COST, LOOPS = "_core/kernel.py", "_core/cost.py", "solvers/_loops.py"
-NEWTON, THEORY, PROJECTIONS = (
-    "solvers/_quasi_newton.py",
-    "theory/_derivatives.py",
-    "theory/_projections.py",
-)
+NEWTON = "solvers/_quasi_newton.py"
+THEORY = "theory/_derivatives.py"
+PROJECTIONS = "theory/_projections.py"
 
 # For each fault: the file, the right text, the wrong text, and the notebook to try first.
 FAULTS = {

@@ -115,11 +115,8 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
 
 def five_starts(N: int, P: int, dataset: int, method: str) -> Row:
     """Return each start's figures, their mean curves, and how far the five solutions lie apart."""
-    for solver in (
-        SGD(rate_prototypes=0, rate_omega=0),
-        VSGD(),
-        LBFGS(),
-    ):  # so that compiling is not timed
+    # Compile first, so that it is not timed.
+    for solver in (SGD(rate_prototypes=0, rate_omega=0), VSGD(), LBFGS()):
         tiny = Objective.from_arrays(
             [[0.0, 1.0], [1.0, 0.0]], LABELS, np.eye(2), LABELS, np.eye(2), GAMMA
         )

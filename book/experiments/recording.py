@@ -55,9 +55,7 @@ def _finished(journal: Path) -> dict[str, Row]:
     for line in journal.read_text().splitlines() if journal.exists() else []:
         try:
             entry = json.loads(line)
-        except (
-            json.JSONDecodeError
-        ):  # the line that was being written when the run was interrupted
+        except json.JSONDecodeError:  # the line being written when the run was interrupted
             continue
         done[json.dumps(entry["task"])] = entry
     return done

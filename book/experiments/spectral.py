@@ -22,22 +22,24 @@ from .recording import Row, load, record
 from .tables import Data, whole
 
 TABLES = ["USPS", "USPS, NMF", "Segmentation", "Pipeline"]
+# Constant, or nearly.
 DROPPED = (
     "region-pixel-count",
     "short-line-density-5",
     "short-line-density-2",
-)  # constant, or nearly
+)
 GAMMAS: list[Any] = [10, (10, 20, 40)]
 BETAS: Row = {
     "scad": [0.002, 0.01, 0.05],
     "logdet": [1e-4, 5e-4, 2e-3],
     "nuclear": [-0.002, -0.01, -0.05, -0.2, 0.01],
 }
+# For USPS.
 FEWER_BETAS: Row = {
     "scad": [0.01, 0.05],
     "logdet": [5e-4, 2e-3],
     "nuclear": [-0.01, -0.05, 0.01],
-}  # for USPS
+}
 
 
 def segmentation() -> tuple[np.ndarray, np.ndarray, list[str]]:
@@ -160,7 +162,9 @@ def further(table: str, fold: int) -> Row:
     gentle = searched(table, candidates(table)["local"][0], grid)
     methods["local, gentle"] = tested(gentle, train, test)
     if online := candidates(table).get("nuclear, SGD"):
-        methods["none, SGD"] = tested(online[0].set_params(penalty=None, beta=None), train, test)
+        methods["none, SGD"] = tested(
+            online[0].set_params(penalty=None, beta=None), train, test
+        )
     return {"methods": methods}
 
 

@@ -72,10 +72,8 @@ def corrected_t_test(table: str, first: str, second: str) -> float:
 
 def p_values(table: str) -> dict[str, float]:
     """Test the four methods together, and in pairs with Bonferroni's correction, of which the smallest is returned."""
-    errors, pairs = (
-        {method: folds(table, method) for method in FOUR},
-        list(combinations(FOUR, 2)),
-    )
+    errors = {method: folds(table, method) for method in FOUR}
+    pairs = list(combinations(FOUR, 2))
     plain = min(stats.ttest_ind(errors[a], errors[b]).pvalue for a, b in pairs)
     corrected = min(corrected_t_test(table, a, b) for a, b in pairs)
     return {

@@ -15,9 +15,8 @@ def refresh(path: Path) -> None:
     ).execute(cwd=path.parent)
     for cell in notebook.cells:
         cell.metadata.pop("user_expressions", None)
-        for output in cell.get(
-            "outputs", []
-        ):  # without its kernel a widget shows an error, and its HTML twin a picture
+        # Without its kernel a widget shows an error, and its HTML twin a picture.
+        for output in cell.get("outputs", []):
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     nbformat.write(notebook, path)
     if path.stem == "00_front":  # the README shows its figure

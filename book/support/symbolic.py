@@ -56,10 +56,8 @@ class Example:
         self, expression: Any, count: int = 10
     ) -> Iterator[tuple[np.ndarray, tuple[Any, ...]]]:
         """Yield the expression's value at random points, each with the arguments that give the package that point."""
-        function, rng = (
-            sp.lambdify([*self.x, *self.theta, self.gamma], expression, cse=True),
-            np.random.default_rng(0),
-        )
+        function = sp.lambdify([*self.x, *self.theta, self.gamma], expression, cse=True)
+        rng = np.random.default_rng(0)
         for _ in range(count):
             X, W, omega = (
                 rng.normal(size=(rows, len(self.x))) for rows in (1, 2, self.omega.rows)

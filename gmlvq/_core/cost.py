@@ -40,7 +40,7 @@ def shared_block(
     """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
     Z = project(X, omega)
     ranking = Z @ np.ascontiguousarray(-V.T)
-    ranking += 0.5 * np.vecdot(V, V)  # ‖v‖²/2 − z·v orders the prototypes as their distances do
+    ranking += 0.5 * np.vecdot(V, V)  # ‖v‖²/2 − z·v sorts as the distances do
     A = np.zeros(V.shape)
     cost = shared_pass(Z, V, ranking, y, weight, labels, gamma, A)
     R = Z  # the pass has overwritten it

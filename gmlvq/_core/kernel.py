@@ -45,7 +45,8 @@ def shared_pass(
     Four short loops let the processor overlap successive rows, which one long loop does not.
     """
     B, M = Z.shape
-    pair, d, chi, cost = np.empty((B, 2), np.uint32), np.empty((B, 2)), np.empty((B, 2)), 0.0
+    pair = np.empty((B, 2), np.uint32)
+    d, chi, cost = np.empty((B, 2)), np.empty((B, 2)), 0.0
     for mu in range(B):
         pair[mu, 0], pair[mu, 1] = winners(ranking, mu, labels, y[mu])
     for mu in range(B):

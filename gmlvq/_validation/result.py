@@ -112,12 +112,10 @@ def _roc(fold: Fold, c: int) -> tuple[Array, float]:
 def _performance(folds: list[Fold], classes: Array) -> dict[str, Any]:
     C = len(classes)
     counts = np.array([np.bincount(fold.truth * C + fold.predicted, minlength=C * C).reshape(C, C) for fold in folds])
-    hits, actual, called, n = (
-        counts.diagonal(axis1=1, axis2=2),
-        counts.sum(axis=2),
-        counts.sum(axis=1),
-        counts.sum(axis=(1, 2)),
-    )
+    hits = counts.diagonal(axis1=1, axis2=2)
+    actual = counts.sum(axis=2)
+    called = counts.sum(axis=1)
+    n = counts.sum(axis=(1, 2))
     rates = {
         "sensitivity": hits / actual,
         "specificity": 1 - (called - hits) / (n[:, None] - actual),
@@ -157,9 +155,8 @@ def _performance(folds: list[Fold], classes: Array) -> dict[str, Any]:
 
 def _interpretation(folds: list[Fold], estimator: Any, matrix_names: list[str]) -> dict[str, Any]:
     model, names, _ = unwrap(estimator)
-    profiles = pd.concat([fold.relevances for fold in folds], axis=1).fillna(
-        0
-    )  # a feature that a fold dropped had no say
+    # A feature that a fold dropped had no say.
+    profiles = pd.concat([fold.relevances for fold in folds], axis=1).fillna(0)
     ranks = profiles.round(12).rank(ascending=False)
     relevances = pd.DataFrame({"mean": profiles.mean(axis=1), "std": profiles.std(axis=1)})
     relevances["rank"] = relevances["mean"].round(12).rank(ascending=False, method="min").astype(int)
@@ -186,9 +183,8 @@ def _interpretation(folds: list[Fold], estimator: Any, matrix_names: list[str]) 
 
 
 def summarise(estimator: Any, folds: list[Fold], matrix_names: list[str]) -> Validation:
-    with warnings.catch_warnings(
-        action="ignore", category=RuntimeWarning
-    ):  # a rate with no cases is NaN, as it should be
+    # A rate with no cases is NaN, as it should be.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return Validation(
             estimator,
             **_performance(folds, unwrap(estimator)[0].classes_),
