@@ -226,19 +226,19 @@ def startup() -> Row:
 
 
 def size(P: int, N: int) -> Row:
-    """Time a fit with defaults in a new process, and read that process's peak memory."""
+    """Time the shortest of three fits with defaults in a new process, and read its peak memory after one."""
     code = f"""if True:
-        import json, re, time
+        import json, re, timeit
         import numpy as np
         from gmlvq import GMLVQ
         Data = tuple
         exec({inspect.getsource(blobs)!r})
         GMLVQ().fit(*blobs(100, 4, 3))
         X, y = blobs({P}, {N}, 3)
-        start = time.perf_counter()
-        model = GMLVQ().fit(X, y)
-        seconds = time.perf_counter() - start
+        model = GMLVQ()
+        first = timeit.timeit(lambda: model.fit(X, y), number=1)
         peak = 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        seconds = min(first, *timeit.repeat(lambda: model.fit(X, y), number=1, repeat=2))
         print(json.dumps(dict(gmlvq=seconds, iterations=model.n_iter_, peak_bytes=peak, table_bytes=X.nbytes)))"""
     return in_new_process(code)
 

@@ -50,7 +50,7 @@ class _Threads:
     def held(self, parallel: bool = True) -> Iterator[None]:
         """Hold BLAS at one thread. The last caller to leave restores the user's setting.
 
-        Without `parallel`, as on a cluster's worker, `map` uses no threads either.
+        Without `parallel`, as on a cluster's worker, no helpers are used either.
         """
         holder = threading.get_ident() if parallel else 0
         with self.lock:
@@ -69,12 +69,25 @@ class _Threads:
                 if not self.holders:
                     self.restore.close()
 
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        """Apply `function` to the items in parallel, unless the caller already runs in parallel."""
-        if self.allowed == 1 or len(items) == 1 or set(self.holders) != {threading.get_ident()}:
-            return [function(item) for item in items]
+    def _pool(self) -> ThreadPoolExecutor | None:
+        """Return the caller's helpers. It has none if it already runs in parallel."""
+        if self.allowed == 1 or set(self.holders) != {threading.get_ident()}:
+            return None
         if self.allowed not in self.pools:
             self.pools[self.allowed] = ThreadPoolExecutor(self.allowed - 1, "gmlvq")
+        return self.pools[self.allowed]
+
+    def aside(self, function: Callable[[], Any]) -> Callable[[], Any]:
+        """Let a helper start on `function` while the caller goes on, and return the way to get its result."""
+        if (pool := self._pool()) is None:
+            return function
+        job = pool.submit(copy_context().run, function)
+        return lambda: function() if job.cancel() else job.result()
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """Apply `function` to the items, shared between the caller and its helpers."""
+        if len(items) == 1 or (pool := self._pool()) is None:
+            return [function(item) for item in items]
         results, todo = [None] * len(items), iter(range(len(items)))
 
         def work() -> None:
@@ -82,7 +95,6 @@ class _Threads:
                 results[i] = function(items[i])
 
         # The caller works too, and so never waits for a helper that is slow to wake.
-        pool = self.pools[self.allowed]
         helpers = [pool.submit(copy_context().run, work) for _ in range(min(self.allowed, len(items)) - 1)]
         try:
             work()

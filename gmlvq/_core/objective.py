@@ -1,6 +1,8 @@
 """The function that solvers minimise: the cost and a penalty, of one vector of parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -87,9 +89,12 @@ class Objective:
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         W, omega = self.unpack(theta)
+        penalty: Callable[[], tuple[float, Array]] = partial(self._penalty_term, omega)
+        if self._penalty is not None and omega.size >= 2**14:  # a large matrix is slow to decompose
+            penalty = threads.aside(penalty)
         cost, grad_W, grad_omega = self._cost(W, omega)
         if self._penalty is not None:
-            value, gradient = self._penalty_term(omega)
+            value, gradient = penalty()
             cost, grad_omega = cost + value, grad_omega + gradient
         return cost, self.pack(grad_W, 0 * omega if self._fixed_metric else grad_omega)
 

@@ -32,8 +32,9 @@ def test_thread_settings_are_restored_after_success_failure_and_concurrent_fits(
         assert blas_threads() == {3}
 
 
-def test_the_model_does_not_depend_on_the_number_of_threads():
-    (X, y), results = blobs(15_000, 20), []
+@pytest.mark.parametrize("shape", [(15_000, 20), (2500, 130)], ids=["many blocks", "penalty on a helper"])
+def test_the_model_does_not_depend_on_the_number_of_threads(shape):
+    (X, y), results = blobs(*shape), []
     for n in (1, 3):
         with threadpool_limits(n, "blas"):
             results.append(GMLVQ(max_iter=5, tol=0).fit(X, y).predict_proba(X))
@@ -62,3 +63,15 @@ def test_an_error_in_a_helper_thread_reaches_the_caller():
 
     with threadpool_limits(2, "blas"), threads.held(), pytest.raises(OverflowError):
         threads.map(fail_in_the_helper, range(2))
+
+
+def test_work_set_aside_runs_while_the_caller_goes_on():
+    both = Barrier(2, timeout=30)
+
+    def meet():
+        both.wait()
+        return current_thread()
+
+    with threadpool_limits(2, "blas"), threads.held():
+        result = threads.aside(meet)
+        assert meet() is not result()
