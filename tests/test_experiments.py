@@ -45,6 +45,15 @@ def test_recorded_folds_of_the_papers_table(table, method):
     assert abs(new["errors"] - old["errors"]) <= 0.015 * old["rows"]
 
 
+@needs_data
+def test_recorded_rows_beyond_the_papers_grid():
+    old = recorded("spectral_further", table="Segmentation", fold=0)["methods"]
+    new = spectral.further("Segmentation", 0)["methods"]
+    assert new.keys() == old.keys()
+    for method in ("many prototypes", "many local", "local, gentle"):  # SGD's end depends too much on rounding
+        assert abs(new[method]["errors"] - old[method]["errors"]) <= 0.015 * old[method]["rows"]
+
+
 @pytest.mark.parametrize("kind", [GMLVQ, LGMLVQ, GRLVQ, GLVQ])
 def test_the_defaults_are_the_recorded_winners(kind):
     chosen, model = defaults.best("defaults_tolerance"), kind().fit([[0, 1], [1, 0]], [0, 1])

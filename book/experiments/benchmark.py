@@ -32,9 +32,8 @@ from .recording import Row, record
 from .tables import Data, whole
 
 TABLES = ["breast_cancer", "digits", "segmentation", "usps"]
-PROSEMBLE_LIMIT = (
-    600  # iterations; if they do not reach the target, their time is a lower bound
-)
+# If so many iterations do not reach the target, their time is a lower bound.
+PROSEMBLE_LIMIT = 600
 PLAIN: Row = {"gamma": 5.0, "penalty": None, "tol": 0.0}
 
 

@@ -1,7 +1,7 @@
 """The recorded benchmark, and how it stands against the targets."""
 
-import numpy as np
 import pandas as pd
+from scipy.stats import gmean
 
 from experiments import recording
 
@@ -27,7 +27,7 @@ def targets() -> pd.DataFrame:
     gain, large = threads.one_thread / threads.gmlvq, threads.P * threads.N > 1e6
     lines = [
         ("Fit, against the faster peer: worst table", "≥", 25, "×", FITS.ratio.min()),
-        ("The same: geometric mean", "≥", 60, "×", np.exp(np.log(FITS.ratio).mean())),
+        ("The same: geometric mean", "≥", 60, "×", gmean(FITS.ratio)),
         ("One SGD step at N = 30, against sklvq", "≥", 200, "×", step.sklvq / step.gmlvq),
         (
             "Gradient ÷ its bare products, 7291 × 256",

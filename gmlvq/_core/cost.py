@@ -11,6 +11,11 @@ from .kernel import local_distances, local_pass, shared_pass
 from .table import Rows, block_sum
 
 
+def matrix_numbers(omega: Array, labels: Array) -> Array:
+    """Return `matrix_of`: local matrices belong to one prototype each, or else to one class each."""
+    return np.arange(len(labels)) if len(omega) == len(labels) else labels
+
+
 def project(X: Array, omega: Array) -> Array:
     """Return Ωx for each row x; with local matrices, one result for each matrix."""
     if omega.ndim == 1:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import Array
 from .checks import check_floats, check_gamma, check_number, check_weights
-from .cost import evaluate
+from .cost import evaluate, matrix_numbers
 from .machine import threads
 from .table import Rows, Table
 
@@ -37,7 +37,6 @@ class Objective:
     _prototypes: Array
     _labels: Array
     _omega: Array
-    _matrix_of: Array
     _gamma: float
     _penalty: "Penalty | None" = None
     _beta: float = 0.0
@@ -77,6 +76,10 @@ class Objective:
     def start(self) -> Array:
         """The starting point θ."""
         return self.pack(self._prototypes, self._omega)
+
+    @property
+    def _matrix_of(self) -> Array:
+        return matrix_numbers(self._omega, self._labels)
 
     def pack(self, prototypes: Array, omega: Array) -> Array:
         """Join the prototypes and Ω into θ."""
@@ -149,8 +152,8 @@ def unscreened(
     weight = check_weights(sample_weight, len(X))
     if not weight.any():
         raise ValueError("sample_weight is zero for every row.")
-    matrix_of = np.arange(len(W)) if len(omega) == len(W) else labels
-    return Objective(Table(X, codes, weight / weight.sum()), W, labels, omega, matrix_of, check_gamma(gamma))
+    weight = weight / weight.max()  # so that the sum cannot overflow
+    return Objective(Table(X, codes, weight / weight.sum()), W, labels, omega, check_gamma(gamma))
 
 
 def cost_and_gradient(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
 from .._core.checks import check_number
-from .._core.cost import distances, project_prototypes
+from .._core.cost import distances, matrix_numbers, project_prototypes
 from .._core.machine import require_memory, threads
 from .._core.table import map_rows
 from .calibration import softmax
@@ -119,7 +119,7 @@ class Fitted(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin,
         """Return the prototypes and Ω in standard scores, each prototype's class number, and its matrix."""
         check_is_fitted(self)
         labels = np.searchsorted(self.classes_, self.prototype_labels_)
-        matrix_of = np.arange(len(labels)) if len(self._omega) == len(labels) else labels
+        matrix_of = matrix_numbers(self._omega, labels)
         stretch = self._columns.std / self.scale_
         return self._columns.standardised(self.prototypes_), self._omega * (stretch / stretch.max()), labels, matrix_of
 

@@ -184,5 +184,12 @@ def encode(table: Rows, names: Names, class_weight: Any, known: Array | None) ->
     codes = np.searchsorted(classes, found)
     totals = np.bincount(codes, masses, len(classes))
     factors = _class_factors(class_weight, classes, totals)
+    factors /= factors @ totals
+    shares = factors * totals
+    if not (np.isfinite(shares).all() and shares[totals > 0].all()):
+        raise ValueError(
+            f"sample_weight or class_weight is too extreme to compute with: the classes' sample weights sum to "
+            f"{totals.tolist()}. Bring the weights nearer to one."
+        )
     counts = np.bincount(codes, sizes, len(classes)).astype(int)
-    return table.apply(_encode, classes, factors / (factors @ totals), empty), classes, counts
+    return table.apply(_encode, classes, factors, empty), classes, counts

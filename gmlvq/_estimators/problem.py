@@ -115,7 +115,6 @@ class Posable(Fitted):
         omega = frame.omega_in(np.broadcast_to(omega, (*K, *omega.shape[-2:])))
         if settings.whiten:
             omega = omega * (_BALANCE * np.sqrt(math.prod(K)) / np.linalg.norm(omega))
-        matrix_of = np.arange(len(labels)) if (len(labels),) == K else labels
         lift = frame.lift(entrywise=settings.penalty is not None and not settings.penalty.spectral)
         penalty = (settings.penalty, settings.beta, self._fixed_metric, lift)
-        return Objective(working, frame.points_in(W), labels, omega, matrix_of, 0.0, *penalty), M
+        return Objective(working, frame.points_in(W), labels, omega, 0.0, *penalty), M

@@ -122,3 +122,9 @@ def test_the_objective_adds_the_penalty_of_the_normalised_matrix():
     penalty = np.linalg.norm(omega, "nuc") / np.linalg.norm(omega)
     assert value == pytest.approx(cost(X, y, W, labels, omega, 2.0) + 0.3 * penalty)
     assert_allclose(gradient, finite_differences(lambda theta: objective(theta)[0], objective.start), atol=1e-8)
+
+
+@pytest.mark.parametrize("size", [1e308, 1e-320])
+def test_the_size_of_the_weights_cancels(size):
+    arguments = ([[0.0], [3.0]], [0, 1], [[1.0], [2.0]], [0, 1], [[1.0]])
+    assert cost_and_gradient(*arguments, sample_weight=[size, size])[0] == pytest.approx((1 - 4) / (1 + 4))

@@ -206,3 +206,9 @@ def test_reordered_integer_columns_are_refused_too():
     frame = pd.DataFrame(X)
     with pytest.raises(ValueError, match="reorder"):
         GMLVQ().fit(frame, y).predict(frame[[1, 0, 2, 3]])
+
+
+@pytest.mark.parametrize("first, others", [(1e308, 1e308), (1e-320, 1e-320), (1e200, 1e-200)])
+def test_weights_beyond_floating_point_are_named_as_the_cause(first, others):
+    with pytest.raises(ValueError, match="sample_weight or class_weight is too extreme"):
+        GMLVQ().fit(X, y, np.where(y == y[0], first, others))
