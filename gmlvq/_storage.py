@@ -17,7 +17,7 @@ from ._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 from .penalties import SCAD, LogDet, Nuclear
 from .solvers import BFGS, LBFGS, SGD, VSGD, Waypoint
 
-_VERSION = 1
+_VERSION = 2  # version 1 lacks the solvers' line_search, which then takes its default
 _MODELS: dict[str, Any] = {model.__name__: model for model in (GMLVQ, GLVQ, GRLVQ, LGMLVQ)}
 _OBJECTS: dict[str, Any] = {
     kind.__name__: kind for kind in (Nuclear, LogDet, SCAD, BFGS, LBFGS, SGD, VSGD, Waypoint, Columns)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 from gmlvq import GMLVQ, load, save
 from gmlvq.penalties import SCAD, Nuclear
-from gmlvq.solvers import SGD, VSGD
+from gmlvq.solvers import BFGS, LBFGS, SGD, VSGD
 from reference import MODELS, blobs
 
 X, y = blobs()
@@ -65,6 +66,7 @@ def test_labels_keep_their_values_and_type(labels, path):
         dict(gamma=np.arange(1, 3), prototypes_init=X[:3].tolist(), omega_init=np.eye(2, 4)),
         dict(solver=SGD(rate_omega=0.01, normalize=True), penalty=Nuclear(0.5, 1e-3), beta=0.01),
         dict(solver=VSGD("b1"), penalty=SCAD(), beta=0.01),
+        dict(solver=BFGS(line_search="strong")),
     ],
 )
 def test_parameters_survive(options, path):
@@ -122,7 +124,7 @@ def test_damage_is_refused_or_harmless(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, arrays: header.update(version=2), "version 2.*Upgrade"),
+        (lambda header, arrays: header.update(version=99), "version 99.*Upgrade"),
         (lambda header, arrays: header.update(model="Unknown"), "damaged"),
         (lambda header, arrays: header["state"].pop("omega"), "damaged"),
         (lambda header, arrays: arrays.update({header["state"]["omega"]["array"]: np.eye(3)}), "shapes"),
@@ -143,3 +145,12 @@ def test_a_version_1_file_still_loads():
     assert model.predict(rows).tolist() == expected["predicted"].tolist()
     assert_allclose(model.predict_proba(rows), expected[model.classes_], atol=1e-9)
     assert_allclose(model.transform(rows), expected[["axis 1", "axis 2"]], atol=1e-9)
+    assert model.solver_ == LBFGS(line_search="weak")
+
+
+def test_a_solver_pickled_before_it_had_a_choice_of_search_keeps_the_weak_one():
+    released = (
+        b"ccopy_reg\n_reconstructor\np0\n(cgmlvq.solvers._quasi_newton\nLBFGS\np1\nc__builtin__\nobject\np2\nNtp3\n"
+        b"Rp4\n(dp5\nVstep_tol\np6\nF1e-06\nsVmemory\np7\nI5\nsVrescale\np8\nI01\nsb."
+    )
+    assert pickle.loads(released) == LBFGS(memory=5, line_search="weak")

@@ -1,7 +1,6 @@
 """BFGS and L-BFGS, which differ only in how they remember the curvature."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,35 +11,7 @@ from .._core import Array
 from .._core.checks import check_integer, check_number
 from .._core.machine import compiled, require_memory
 from ._base import Solver, Steps
-
-
-def wolfe_search(
-    objective: Callable[[Array], tuple[float, Array]], theta: Array, cost: float, slope: float, p: Array, eta: float
-) -> tuple[Array, float, Array] | None:
-    """Return the step ηp, cost and gradient at a point that meets the Wolfe conditions, or None.
-
-    These are the weak conditions, which unlike the strong ones can be met across a kink.
-    """
-    low, cost_low, slope_low, high, cost_high = 0.0, cost, slope, np.inf, np.inf
-    for _ in range(30):
-        step = eta * p
-        new_cost, gradient = objective(theta + step)
-        new_slope = float(gradient @ p)
-        if not (new_cost < cost and new_cost <= cost + 1e-4 * eta * slope and np.isfinite(new_slope)):  # too far
-            high, cost_high = eta, new_cost
-        elif new_slope < 0.9 * slope:  # not far enough
-            low, cost_low, slope_low = eta, new_cost, new_slope
-        else:
-            return step, new_cost, gradient
-        if high == np.inf:
-            eta *= 4
-        else:  # go to the minimum of a parabola, but well inside the bracket
-            fall = -slope_low * (high - low)
-            if fall < 1e-16 * abs(cost):
-                break
-            fraction = fall / (2 * (cost_high - cost_low + fall))
-            eta = low + (high - low) * (min(fraction, 0.5) if fraction > 0.1 else 0.1)
-    return None
+from ._line_search import CURVATURE, wolfe_search
 
 
 class _DenseMemory:
@@ -106,10 +77,13 @@ class _LimitedMemory:
 @dataclass(frozen=True, kw_only=True)
 class QuasiNewton(Solver):
     step_tol: float = 1e-6
+    line_search: str = "weak"  # also the value of a solver that was pickled without this field
     default_max_iter = 1000
 
     def __post_init__(self) -> None:
         check_number("step_tol", self.step_tol, least=0)
+        if not isinstance(self.line_search, str) or self.line_search not in CURVATURE:
+            raise ValueError(f"line_search must be one of {list(CURVATURE)}; got {self.line_search!r}.")
 
     @abstractmethod
     def _memory(self, n: int) -> _DenseMemory | _LimitedMemory: ...
@@ -121,7 +95,7 @@ class QuasiNewton(Solver):
         eta = 1 / np.linalg.norm(gradient)  # nothing is known of the curvature yet: try a step of length one
         while gradient.any():
             p = -memory.times(gradient)
-            found = wolfe_search(objective, theta, cost, gradient @ p, p, float(eta))
+            found = wolfe_search(objective, theta, cost, gradient @ p, p, float(eta), self.line_search)
             if found is None:
                 return "no step lowers the cost further: a minimum to rounding error, or a kink"
             s, cost, new_gradient = found
@@ -141,6 +115,10 @@ class BFGS(QuasiNewton):
     ----------
     step_tol : float
         Stop after a step shorter than this.
+    line_search : {"weak", "strong"}
+        Which Wolfe conditions a step must meet: the weak ones with c₂ = 0.9, or the strong ones
+        with c₂ = 0.1. The strong search takes more evaluations for each step, and spares BFGS
+        many steps. Where a kink rules the strong conditions out, it settles for the weak ones.
     """
 
     def _memory(self, n: int) -> _DenseMemory:
@@ -155,6 +133,8 @@ class LBFGS(QuasiNewton):
     ----------
     step_tol : float
         Stop after a step shorter than this.
+    line_search : {"weak", "strong"}
+        As for :class:`BFGS`. L-BFGS rescales itself, and gains little from the strong search.
     memory : int
         How many of the latest steps to remember.
     rescale : bool

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 from gmlvq.solvers import BFGS, LBFGS, Objective
-from gmlvq.solvers._quasi_newton import wolfe_search
+from gmlvq.solvers._line_search import wolfe_search
 from reference import iris_start
 
 START = np.array([-1.2, 1.0, 0.5, 0.8])
@@ -16,7 +16,7 @@ def rosenbrock(x):
     return optimize.rosen(x), optimize.rosen_der(x)
 
 
-@pytest.mark.parametrize("solver", [BFGS(), LBFGS()], ids=repr)
+@pytest.mark.parametrize("solver", [BFGS(), LBFGS(), BFGS(line_search="strong"), LBFGS(line_search="strong")], ids=repr)
 @pytest.mark.parametrize(("gamma", "optimum"), [(None, -133.671348), (2.0, 22.809766)])
 def test_reference_optima_on_iris(solver, gamma, optimum):
     objective = Objective.from_arrays(*iris_start(), gamma)
@@ -52,6 +52,42 @@ def test_the_line_search_meets_the_wolfe_conditions(eta):
     step, *_ = wolfe_search(rosenbrock, START, cost, -g @ g, -g, eta)
     new_cost, new_g = rosenbrock(START + step)
     assert new_cost <= cost + 1e-4 * g @ step and new_g @ step >= 0.9 * g @ step
+
+
+@pytest.mark.parametrize("eta", [1e-9, 1e-3, 1.0, 1e4])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_strong_search_meets_the_strong_conditions(eta, seed):
+    start = np.random.default_rng(seed).normal(size=4)
+    cost, g = rosenbrock(start)
+    step, *_ = wolfe_search(rosenbrock, start, cost, -g @ g, -g, eta, "strong")
+    new_cost, new_g = rosenbrock(start + step)
+    assert new_cost <= cost + 1e-4 * g @ step and abs(new_g @ step) <= 0.1 * abs(g @ step)
+
+
+@pytest.mark.parametrize("kind", [BFGS, LBFGS])
+def test_every_step_of_a_strong_solver_is_strong_and_the_default_is_not(kind):
+    def slopes_left(solver):
+        path = []
+        solver.minimize(rosenbrock, START, max_iter=15, callback=lambda theta, cost: path.append(theta))
+        gradients, steps = np.array([optimize.rosen_der(theta) for theta in path]), np.diff(path, axis=0)
+        return np.abs(np.vecdot(gradients[1:], steps) / np.vecdot(gradients[:-1], steps))
+
+    assert slopes_left(kind(line_search="strong")).max() <= 0.1 < slopes_left(kind()).max()
+
+
+def test_across_a_kink_the_strong_search_settles_for_the_weak_conditions():
+    def vee(x):
+        return abs(x[0] - 0.3), np.where(x < 0.3, -1.0, 1.0)
+
+    step, cost, gradient = wolfe_search(vee, np.zeros(1), 0.3, -1.0, np.ones(1), 1.0, "strong")
+    assert cost < 1e-3 and (gradient + 1) @ step > 0
+
+
+@pytest.mark.parametrize("kind", [BFGS, LBFGS])
+@pytest.mark.parametrize("name", ["exact", None, ["strong"]])
+def test_an_unknown_line_search_is_refused(kind, name):
+    with pytest.raises(ValueError, match="line_search must be one of"):
+        kind(line_search=name)
 
 
 @pytest.mark.parametrize(
