@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import sqrtm
+from sklearn.linear_model import LogisticRegression
 
-from gmlvq import GMLVQ, GRLVQ, cost_and_gradient, theory
+from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ, cost_and_gradient, theory
 from gmlvq.solvers import LBFGS, Objective
-from reference import blobs, cost, distances, finite_differences, problem
+from reference import MODELS, blobs, cost, distances, finite_differences, problem
 
 EXACT = dict(gamma=None, penalty=None, tol=0, solver=LBFGS(step_tol=1e-12), max_iter=3000, random_state=0)
 
@@ -116,7 +117,99 @@ def test_the_further_row_lowers_the_cost():
     assert cost(Z, y, moved, labels, np.vstack([model.omega_, 1e-3 * row])) < cost(Z, y, W, labels, model.omega_)
 
 
-@pytest.mark.parametrize(("model", "message"), [(GRLVQ(), "GRLVQ"), (GMLVQ(penalty="scad", beta=0.02), "rotation")])
+def exact(kind, **options):
+    return kind(**{name: value for name, value in (EXACT | options).items() if name in kind().get_params()})
+
+
+def uneven(n_rows=80, seed=0):
+    """Two classes of different shapes, on which local matrices differ."""
+    X, y = blobs(n_rows, n_classes=2, seed=seed, gap=1.5)
+    return X * np.array([[2, 0.5, 1, 1], [0.5, 2, 1, 3]])[y], y
+
+
+@pytest.mark.parametrize("ownership", ["per prototype", "per class"])
+def test_weights_of_local_matrices_give_the_gradient(ownership):
+    X, y, W, labels, omega = point = problem(ownership)
+    own = omega[range(5) if ownership == "per prototype" else labels]
+    metrics = own.mT @ own / (own**2).sum(axis=(1, 2), keepdims=True)
+    pull = theory.weights(*point, 4.0).mean(axis=0)[:, None] * (theory.combination_prototypes(*point, 4.0) - W)
+    expected = finite_differences(lambda W: cost(X, y, W, labels, omega, 4.0), W)
+    assert_allclose(np.einsum("jmn,jn->jm", metrics, np.nan_to_num(pull)), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize(
+    "options", [{}, {"gamma": 2, "penalty": "nuclear"}, {"penalty": "logdet"}, {"standardize": False}]
+)
+def test_every_model_is_stationary_once_it_has_converged_and_not_before(kind, options):
+    X, y = uneven()
+    X, weight = np.c_[X, np.ones(80)], 1 + np.arange(80) % 3
+    done, begun = (exact(kind, **options, max_iter=n).fit(X, y, weight) for n in (3000, 1))
+    report = theory.stationarity(done, X, y, weight)
+    assert report.kind == "smooth" and report.further_row is None
+    assert theory.stationarity(begun, X, y, weight).kind == "not stationary"
+    assert theory.stationarity(done, X, y).kind == "not stationary"  # for other weights
+
+
+def test_a_diagonal_is_judged_under_a_penalty_on_its_entries():
+    X, y = uneven()
+    assert theory.stationarity(exact(GRLVQ, penalty="scad", beta=0.05).fit(X, y), X, y).kind == "smooth"
+
+
+@pytest.mark.parametrize("options", [{}, {"prototypes_per_class": 2, "matrix_per": "class"}])
+def test_a_local_multiplier_is_the_slope_in_the_size_of_its_matrix(options):
+    X, y = uneven()
+    model = exact(LGMLVQ, standardize=False, **options).fit(X, y)
+    report, labels = theory.stationarity(model, X, y), model.prototype_labels_
+    d, right = distances(X, model.prototypes_, labels, model.omega_), y[:, None] == labels
+
+    def resized(sizes):
+        plus, minus = (np.where(side, d * sizes[labels] ** 2, np.inf).min(axis=1) for side in (right, ~right))
+        return np.mean((plus - minus) / (plus + minus))
+
+    assert report.kind != "not stationary"
+    assert_allclose(report.multipliers, finite_differences(resized, np.ones(2)), atol=1e-3)
+    assert abs(report.multipliers[0]) > 0.01
+    assert_allclose(report.gamma_eigenvalues[:, 0], report.multipliers, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [GLVQ, GRLVQ, LGMLVQ])
+def test_the_other_models_also_rest_on_kinks(kind):
+    reports = []
+    for seed in range(5):
+        X, y = blobs(150, seed=seed, gap=2)
+        reports.append(theory.stationarity(exact(kind, solver="bfgs").fit(X, y), X, y))
+    kinks = [report for report in reports if report.kind == "kink"]
+    assert len(kinks) >= 3
+    assert all(r.shared_residual < 0.1 * max(r.prototype_residual, r.omega_residual) for r in kinks)
+
+
+def test_the_further_row_of_a_local_matrix_lowers_the_cost():
+    X, y = blobs(120, n_classes=4, gap=6)
+    model = exact(LGMLVQ, n_components=1, standardize=False).fit(X, y)
+    report, W = theory.stationarity(model, X, y), model.prototypes_.copy()
+    k, row = report.further_matrix, report.further_row
+    before = cost(X, y, W, range(4), model.omega_)
+    W[k] += (theory.combination_prototypes(X, y, W, range(4), model.omega_)[k] - W[k]) @ row * row
+    widened = np.concatenate([model.omega_, 1e-3 * np.eye(4)[k][:, None, None] * row], axis=1)
+    assert cost(X, y, W, range(4), widened) < before and f"matrix {k}" in str(report)
+
+
+def test_a_feature_that_is_switched_off_but_would_help_is_named():
+    X, y = blobs(80, n_classes=2)
+    model = exact(GRLVQ, standardize=False).fit(X * [1, 0, 1, 1], y)  # it has never seen the second feature vary
+    report = theory.stationarity(model, X, y)
+    assert np.abs(report.further_row).tolist() == [0, 1, 0, 0] and "A further feature" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (LogisticRegression(), "got LogisticRegression"),
+        (GMLVQ(penalty="scad", beta=0.02), "rotation"),
+        (LGMLVQ(penalty="scad", beta=0.02), "rotation"),
+    ],
+)
 def test_the_report_refuses_what_it_cannot_judge(model, message):
     X, y = blobs()
     with pytest.raises(ValueError, match=message):

@@ -2,6 +2,7 @@
 
 Functions that take ``(X, y, prototypes, prototype_labels, omega, gamma)`` read them as
 :func:`gmlvq.cost_and_gradient` does, with one shared matrix Ω, and refer to the mean cost.
+:func:`weights` and :func:`combination_prototypes` also take local matrices.
 """
 
 from ._derivatives import combination_prototypes, hessian, hessian_vector_product, pseudo_covariances, weights

@@ -23,19 +23,34 @@ class Point:
         prototype_labels: ArrayLike,
         omega: ArrayLike,
         gamma: float | None,
+        may_be_local: bool = False,
     ) -> None:
-        objective = Objective.from_arrays(X, y, prototypes, prototype_labels, check_floats("omega", omega, 2), gamma)
+        omega = check_floats("omega", omega, *((2, 3) if may_be_local else (2,)))
+        objective = Objective.from_arrays(X, y, prototypes, prototype_labels, omega, gamma)
         table = objective._table
         assert isinstance(table, Table)
         self.X, self.W, self.omega = table.X, objective._prototypes, objective._omega
+        if omega.ndim == 3:
+            matrices, self.matrix_of = omega / np.linalg.norm(omega, axis=(1, 2), keepdims=True), objective._matrix_of
+        else:
+            matrices, self.matrix_of = omega[None], np.zeros(len(self.W), int)
+
         centre = self.X.mean(axis=0)
-        self.distances = cdist((self.X - centre) @ self.omega.T, (self.W - centre) @ self.omega.T, "sqeuclidean")
+        self.distances = np.empty((len(self.X), len(self.W)))
+        for k, matrix in enumerate(matrices):
+            own = self.matrix_of == k
+            self.distances[:, own] = cdist(
+                (self.X - centre) @ matrix.T, (self.W[own] - centre) @ matrix.T, "sqeuclidean"
+            )
         self.correct = objective._labels == table.y[:, None]
         self.winner = np.array(
             [np.where(side, self.distances, np.inf).argmin(axis=1) for side in (self.correct, ~self.correct)]
         )
         self.z = self.X - self.W[self.winner]
-        self.u = self.z @ self.omega.T
+        self.u = np.empty((*self.winner.shape, omega.shape[-2]))
+        for k, matrix in enumerate(matrices):
+            own = self.matrix_of[self.winner] == k
+            self.u[own] = self.z[own] @ matrix.T
 
         d_plus, d_minus = (self.u**2).sum(axis=2)
         S = np.where(d_plus + d_minus > 0, d_plus + d_minus, np.inf)
@@ -91,7 +106,7 @@ def weights(
     >>> theory.weights([[0.0]], [0], [[1.0], [2.0]], [0, 1], [[1.0]]).round(2).tolist()
     [[-0.64, 0.16]]
     """
-    return Point(X, y, prototypes, prototype_labels, omega, gamma).chi()
+    return Point(X, y, prototypes, prototype_labels, omega, gamma, may_be_local=True).chi()
 
 
 def pseudo_covariances(
@@ -118,7 +133,7 @@ def combination_prototypes(
     gamma: float | None = None,
 ) -> Array:
     """Return w_LC = Σχx / Σχ for each prototype, or NaN where its weights sum to zero."""
-    point = Point(X, y, prototypes, prototype_labels, omega, gamma)
+    point = Point(X, y, prototypes, prototype_labels, omega, gamma, may_be_local=True)
     return combinations(point.X, point.chi())
 
 

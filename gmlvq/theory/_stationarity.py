@@ -1,16 +1,18 @@
 """Whether a fitted model meets the first-order conditions, and in which sense."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import null_space
-from scipy.optimize import lsq_linear
 
 from .._core import Array
-from .._core.checks import check_floats, check_number, check_weights
-from ._derivatives import Point, combinations, scatter
+from .._core.checks import check_number
+from ._balance import Balance
+from ._derivatives import combinations, scatter
+
+_SPAN = 1e-5  # a direction with less than this share of the widest spread is absent, as it is for a fit
 
 
 @dataclass(frozen=True)
@@ -21,18 +23,29 @@ class Stationarity:
     ----------
     kind : {"smooth", "kink", "not stationary"}
         "kink" means that the conditions hold only once tied examples are shared between their winners.
-    prototype_residual, omega_residual : float
-        Of Λ(w_LC − w) = 0 and of ΩΓ = 0, the latter with the penalty's gradient added.
+    prototype_residual : float
+        Of Λ(w_LC − w) = 0.
+    omega_residual : float
+        Of ΩΓ = 0, with the penalty's gradient added. For GRLVQ it is that of the diagonal, for
+        LGMLVQ that of ΩₖΓₖ = νₖΩₖ, and for GLVQ zero.
     shared_residual : float
         The larger of the two after the best sharing.
     tied_examples : array
         The rows that have two prototypes equally near in the role of w₊ or w₋.
     gamma_eigenvalues : array
         The spectrum of Γ, ascending, with the ties shared and the prototypes moved along the
-        null space of Λ to w_LC.
+        null space of Λ to w_LC. LGMLVQ has a row for each matrix. For GRLVQ and GLVQ, Γ is cut
+        down to its diagonal.
     further_row : array or None
-        A unit vector that, added to Ω as a small new row, would lower the cost (apart from any
-        penalty), with the prototypes moved likewise. None if there is none.
+        A unit vector in the span of the data that, added to Ω as a small new row, would lower the
+        cost (apart from any penalty), with the prototypes moved likewise. For GRLVQ it points
+        along a feature that is switched off. None if there is none, and for GLVQ.
+    further_matrix : int or None
+        For LGMLVQ, the number of the matrix that should get `further_row`.
+    multipliers : array
+        νₖ = Tr ΛₖΓₖ for each matrix. They sum to zero, so that a lone one is zero.
+    metric : {"shared", "local", "diagonal", "fixed"}
+        Whose conditions were tested: those of GMLVQ, LGMLVQ, GRLVQ or GLVQ.
     """
 
     kind: str
@@ -42,6 +55,9 @@ class Stationarity:
     tied_examples: Array
     gamma_eigenvalues: Array
     further_row: Array | None
+    further_matrix: int | None = None
+    multipliers: Array = field(default_factory=lambda: np.zeros(1))
+    metric: str = "shared"
 
     def __str__(self) -> str:
         verdict = {
@@ -50,17 +66,12 @@ class Stationarity:
             "not stationary": f"Not stationary: the residual is {self.shared_residual:.1e}. "
             "Lower tol, or raise max_iter.",
         }[self.kind]
-        return f"{verdict} {'No' if self.further_row is None else 'A'} further row of Ω would lower the cost."
-
-
-def _row_weights(model: Any, y: Array, sample_weight: ArrayLike | None) -> Array:
-    weight = check_weights(sample_weight, len(y))
-    for label in model.classes_.tolist() if model.class_weight is not None else ():
-        rows = y == label
-        weight = weight * np.where(
-            rows, 1 / weight[rows].sum() if model.class_weight == "balanced" else model.class_weight.get(label, 1), 1
-        )
-    return weight / weight.mean()
+        if self.metric == "fixed":
+            return verdict
+        article = "No" if self.further_row is None else "A"
+        addition = "feature" if self.metric == "diagonal" else "row of Ω"
+        where = "" if self.further_matrix is None else f", in matrix {self.further_matrix},"
+        return f"{verdict} {article} further {addition}{where} would lower the cost."
 
 
 def stationarity(
@@ -72,7 +83,7 @@ def stationarity(
     tol: float = 1e-3,
     tie_tol: float = 1e-4,
 ) -> Stationarity:
-    """Test a fitted :class:`~gmlvq.GMLVQ` against the stationarity conditions on its training data.
+    """Test any of the four fitted models against its stationarity conditions, on its training data.
 
     The data must have no gaps. All vectors refer to the columns divided by ``model.scale_``.
     A residual below `tol` counts as zero, and distances within a relative `tie_tol` as tied.
@@ -87,70 +98,73 @@ def stationarity(
     Stationary where the cost is smooth. No further row of Ω would lower the cost.
     """
     tol, tie_tol = check_number("tol", tol, above=0), check_number("tie_tol", tie_tol, least=0)
-    if not hasattr(model, "n_components") or model.omega_.ndim != 2:
-        raise ValueError(f"The stationarity conditions are those of GMLVQ; got {type(model).__name__}.")
-    if model.penalty_ is not None and not model.penalty_.spectral:
-        raise ValueError(
-            f"The penalty {model.penalty_!r} depends on a rotation of Ω that the fitted model no longer holds."
-        )
-    model.predict(X)  # checks the columns
-    X, W = (
-        (check_floats(name, rows, 2) - model.mean_) / model.scale_
-        for name, rows in (("X", X), ("prototypes", model.prototypes_))
-    )
-    omega = model.omega_[model.eigenvalues_ > 0]
-    point = Point(X, y, W, model.prototype_labels_, omega, model.gamma_)
-    weight, P = _row_weights(model, np.asarray(y), sample_weight), len(X)
-    chi = point.chi() * weight[:, None]
-    drift = 0 if model.penalty_ is None else model.beta_ * model.penalty_(omega)[1]
+    balance = Balance(model, X, y, sample_weight)
+    is_local = balance.metric == "local"
 
-    strength = 2 * np.abs(point.first) * weight / P
-    W_unit = (strength * np.linalg.norm(point.u @ omega, axis=2)).sum() or 1
-    omega_unit = sum(np.linalg.norm((u.T * s) @ z) for u, s, z in zip(point.u, strength, point.z, strict=True)) or 1
-
-    def forces(chi: Array) -> Array:
-        rows, j = np.nonzero(chi)
-        z = X[rows] - W[j]
-        pulls = chi[rows, j][:, None] * z @ omega.T / P
-        return np.concatenate(
-            [((j == np.arange(len(W))[:, None]) @ pulls @ omega).ravel() / W_unit, -(pulls.T @ z).ravel() / omega_unit]
-        )
-
-    def net(chi: Array) -> Array:
-        return forces(chi) + np.concatenate([np.zeros(W.size), (np.zeros_like(omega) + drift).ravel() / omega_unit])
-
-    def residuals(chi: Array) -> list[float]:
-        return [float(np.linalg.norm(part)) for part in np.split(net(chi), [W.size])]
-
-    everyone = np.arange(P)
-    best = np.where(point.correct, *point.distances[everyone, point.winner][..., None])
-    tied = point.distances <= best * (1 + tie_tol)
-    tied[everyone, point.winner] = False
+    rivals = balance.rivals(tie_tol)
     # Only a tie between wrong prototypes is a valley. One between correct prototypes is a ridge.
-    ties = np.argwhere(tied & ~point.correct)
+    ties = np.argwhere(rivals & ~balance.point.correct)
+    chi = balance.shared(ties)
+    plain, after = balance.residuals(balance.chi), max(balance.residuals(chi))
+    if max(plain) < tol and not len(ties):
+        kind = "smooth"
+    elif after < tol:
+        kind = "kink"
+    else:
+        kind = "not stationary"
 
-    def handed_over(shares: Array) -> Array:
-        change = np.zeros_like(chi)
-        rows, rivals = ties.T
-        amount = shares * chi[rows, point.winner[1, rows]]
-        np.add.at(change, (rows, rivals), amount)
-        np.add.at(change, (rows, point.winner[1, rows]), -amount)
-        return change
-
-    shared = chi
-    if len(ties):
-        effects = np.transpose([forces(handed_over(share)) for share in np.eye(len(ties))])
-        shares = lsq_linear(effects, -net(chi), bounds=(0, 1), method="bvls").x
-        shared = chi + handed_over(shares / np.maximum(np.bincount(ties[:, 0], shares), 1)[ties[:, 0]])
-
-    free = null_space(omega)
-    W_LC = W + np.nan_to_num(combinations(X, shared) - W) @ free @ free.T
-    Gamma = scatter(X, W_LC, -shared)
-    curvatures, directions = np.linalg.eigh(free.T @ Gamma @ free)
-    helps = len(curvatures) and curvatures[0] < -tol * np.linalg.norm(scatter(X, W_LC, np.abs(shared)), 2)
-    plain, after = residuals(chi), max(residuals(shared))
-    kind = "smooth" if max(plain) < tol and not len(ties) else "kink" if after < tol else "not stationary"
-    further_row = free @ directions[:, 0] if helps else None
+    curvatures = [_curvature(balance, chi, k) for k in range(len(balance.omegas))]
+    steepest = int(np.argmin([curvature.lowest for curvature in curvatures]))
+    helps = balance.metric != "fixed" and curvatures[steepest].lowest < -tol
+    spectra = np.array([curvature.spectrum for curvature in curvatures])
     return Stationarity(
-        kind, plain[0], plain[1], after, np.flatnonzero(tied.any(axis=1)), np.linalg.eigvalsh(Gamma), further_row
+        kind=kind,
+        prototype_residual=plain[0],
+        omega_residual=plain[1],
+        shared_residual=after,
+        tied_examples=np.flatnonzero(rivals.any(axis=1)),
+        gamma_eigenvalues=spectra if is_local else spectra[0],
+        further_row=curvatures[steepest].row if helps else None,
+        further_matrix=steepest if helps and is_local else None,
+        multipliers=balance.multipliers(chi),
+        metric=balance.metric,
     )
+
+
+@dataclass(frozen=True)
+class _Curvature:
+    """What one matrix's Γ says about a new row."""
+
+    spectrum: Array
+    lowest: float = 0.0  # of vᵀΓv − ν over the new rows v, as a share of the terms that make up Γ
+    row: Array | None = None
+
+
+def _curvature(balance: Balance, chi: Array, k: int) -> _Curvature:
+    X, omega = balance.X, balance.omegas[k]
+    own = chi * (balance.point.matrix_of == k)
+    unseen = _unseen(balance, omega)
+    W = balance.W + np.nan_to_num(combinations(X, own) - balance.W) @ unseen @ unseen.T
+    Gamma = scatter(X, W, -own)
+    if balance.is_diagonal:
+        Gamma = np.diag(np.diag(Gamma))
+    spectrum = np.linalg.eigvalsh(Gamma)
+    if not (unseen.size and own.any()):
+        return _Curvature(spectrum)
+
+    charges, directions = np.linalg.eigh(unseen.T @ Gamma @ unseen)
+    unit = np.linalg.norm(scatter(X, W, np.abs(own)), 2)
+    return _Curvature(spectrum, (charges[0] - balance.multipliers(chi)[k]) / unit, unseen @ directions[:, 0])
+
+
+def _unseen(balance: Balance, omega: Array) -> Array:
+    """Return, as columns, an orthonormal basis of the directions that training could add to Ω."""
+    if balance.is_diagonal:
+        return np.eye(len(omega))[:, np.diag(omega) == 0]
+    if balance.metric == "shared":
+        return null_space(omega)
+    # Weight parked outside the span would lower a local model's cost, but a fit does not allow it.
+    spread = balance.X.std(axis=0)
+    _, sigma, Vt = np.linalg.svd(balance.X / np.where(spread > 0, spread, np.inf), full_matrices=False)
+    span = np.linalg.qr((Vt[sigma > _SPAN * sigma[0]] * spread).T)[0]
+    return span @ null_space(omega @ span)
