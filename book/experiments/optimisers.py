@@ -1,11 +1,11 @@
 """The experiments of the thesis's section 4.2: every solver on ten data sets with five starts each.
 
-The thesis states neither γ nor, for its first two tables, P. We take γ = 5 and P = 200.
+The thesis states neither γ, nor its line search, nor P for its first two tables. We take γ = 5,
+and run both line searches and two readings of P.
 """
 
 import time
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cholesky
@@ -24,10 +24,16 @@ SOLVERS: dict[str, Solver] = {
     "vSGD-b1": VSGD("b1"),
     "vSGD-b2": VSGD("b2"),
     "BFGS": BFGS(),
+    "BFGS, strong": BFGS(line_search="strong"),
     "BFGS, mean cost": BFGS(),
+    "BFGS, strong, mean cost": BFGS(line_search="strong"),
     "L-BFGS": LBFGS(),
+    "L-BFGS, strong": LBFGS(line_search="strong"),
     "waypoint": Waypoint(),
 }
+# BFGS starts from C = I, so the size of the cost matters to it. The thesis defines the cost as a sum.
+ON_THE_SUM = ("BFGS", "BFGS, strong")
+SIDE_RUNS = ("BFGS, mean cost", "BFGS, strong, mean cost", "preconditioned", "whitened data")
 Array = np.ndarray
 
 
@@ -75,17 +81,20 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
         path.append(theta)
         times.append(time.perf_counter())
 
-    # BFGS starts from C = I, so the size of the cost matters to it. The thesis defines the cost as a sum.
-    size = P if method == "BFGS" else 1
-    function: Any = (
-        objective
-        if size == 1
-        else lambda theta: tuple(size * part for part in objective(theta))
-    )
+    solver, size = SOLVERS.get(method, LBFGS()), P if method in ON_THE_SUM else 1
+    evaluations = 0
+
+    def counted(theta: Array) -> tuple[float, Array]:
+        nonlocal evaluations
+        evaluations += 1
+        cost, gradient = objective(theta)
+        return size * cost, size * gradient
+
+    searches = isinstance(solver, BFGS | LBFGS)
     began = time.perf_counter()
     try:
-        result = SOLVERS.get(method, LBFGS()).minimize(
-            function,
+        result = solver.minimize(
+            counted if searches else objective,
             objective.start,
             max_iter=EPOCHS,
             callback=note,
@@ -104,6 +113,8 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
         "iterations": result.n_iter,
         "seconds": times[-1] - began,
     }
+    if searches:
+        run["evaluations"] = evaluations
     if isinstance(result.solver, SGD):
         run |= {
             "rate_prototypes": result.solver.rate_prototypes,
@@ -162,18 +173,29 @@ def five_starts(N: int, P: int, dataset: int, method: str) -> Row:
     return row
 
 
+def one_start(N: int, P: int, dataset: int, method: str) -> Row:
+    """Return the final costs from the first start alone."""
+    run = one_run(N, P, dataset, method, 0)
+    return {which: run[which] for which in ("train", "test")}
+
+
+BY_DIMENSION = [(N, P) for P in (200, 400) for N in (100, 50, 10)]
+BY_EXAMPLES = [(25, P) for P in (2000, 1000, 500, 200, 100, 50)]
 TASKS = [
     {"N": N, "P": P, "dataset": dataset, "method": method}
-    for N, P in [
-        (100, 200),
-        (50, 200),
-        (10, 200),
-        *((25, P) for P in (2000, 1000, 500, 200, 100, 50)),
-    ]
+    for N, P in BY_DIMENSION + BY_EXAMPLES
     for method in [*SOLVERS, "preconditioned", "whitened data"]
-    if N != 25 or method not in ("BFGS, mean cost", "preconditioned", "whitened data")
+    if method not in SIDE_RUNS or (N != 25 and P == 200)
     for dataset in range(10)
+]
+# Ten data sets are too few to tell the two readings of P apart, so these take a hundred others.
+READINGS = [
+    {"N": 100, "P": P, "dataset": dataset, "method": method}
+    for P in (200, 400)
+    for method in ("SGD", "vSGD-l", "L-BFGS, strong")
+    for dataset in range(10, 110)
 ]
 
 if __name__ == "__main__":
     record("optimisers", five_starts, TASKS)
+    record("optimisers_readings", one_start, READINGS)
