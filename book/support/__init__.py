@@ -1,4 +1,4 @@
-"""What only the book needs: its figure style, the slider, SymPy helpers and toy data."""
+"""What only the book needs: its figure style, the slider, its checks and toy data."""
 
 from .figures import (
     BLUE,

@@ -13,6 +13,13 @@ RUNS, ABOUT = recording.load("optimisers"), recording.about("optimisers")
 FLOOR = 1 / (1 + np.exp(optimisers.GAMMA))
 METHODS = ["SGD", "vSGD-l", "vSGD-b1", "vSGD-b2", "BFGS", "L-BFGS", "waypoint"]
 
+# The race as we read the thesis: with the strong line search, and P = 400 where it names no P.
+_STRONG = RUNS.query("method not in ['BFGS', 'L-BFGS']").replace(
+    {"method": {"BFGS, strong": "BFGS", "L-BFGS, strong": "L-BFGS"}}
+)
+MAIN = _STRONG[_STRONG.method.isin(METHODS)].query("N == 25 or P == 400")
+BY_N, BY_P = MAIN.query("N != 25"), MAIN.query("N == 25")
+
 # Quoted from Tables 1 to 3 of the thesis: mean costs in thousandths, in its own order of columns.
 _COLUMNS = {"N": METHODS[:6], "P": ["SGD", "vSGD-l", "BFGS", "L-BFGS"]}
 _THESIS = {
@@ -48,6 +55,13 @@ _THESIS = {
 def excess(cost: Any) -> Any:
     """Return the cost above the floor, in thousandths."""
     return 1000 * (np.asarray(cost) - FLOOR)
+
+
+def each_run(runs: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return one recorded figure, with a column for each method and a row for each start."""
+    by_dataset = runs.pivot(index=["N", "P", "dataset"], columns="method", values=column)
+    complete = by_dataset.dropna(axis=1)  # without the methods that ran in some settings only
+    return complete.explode(list(complete)).astype(float)
 
 
 def table(runs: pd.DataFrame, by: str, which: str) -> pd.DataFrame:
@@ -101,11 +115,7 @@ def curves(runs: pd.DataFrame, by: str, which: str) -> None:
 
 def times(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     """Draw and return each method's median time."""
-    seconds = (
-        runs.explode("seconds")
-        .astype({"seconds": float})
-        .pivot_table("seconds", by, "method", "median")[METHODS]
-    )
+    seconds = each_run(runs, "seconds").groupby(by).median()[METHODS]
     ax = seconds.plot.bar(ax=panels(height=2.9), logy=True, rot=0, width=0.85, ylabel="seconds")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return seconds

@@ -1,6 +1,7 @@
 """Runs notebooks and stores their outputs: those named on the command line, or else all."""
 
 import base64
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from nbclient import NotebookClient
 
 
 def refresh(path: Path) -> None:
+    os.environ["GMLVQ_STRICT"] = "1"  # so that a false claim is never stored
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(
         notebook, record_timing=False, store_widget_state=False, coalesce_streams=True
@@ -24,7 +26,7 @@ def refresh(path: Path) -> None:
             output.data["image/png"]
             for cell in notebook.cells
             for output in cell.get("outputs", [])
-            if "data" in output
+            if "image/png" in output.get("data", {})
         )
         (path.parent / "support" / "static" / "wine.png").write_bytes(base64.b64decode(png))
 

@@ -1,0 +1,210 @@
+"""The book's one way to check a claim. Each function states the claim, and shows what was found.
+
+`that`, `less` and `equal` take values. `display`, `criterion` and `erratum` read a formula from the
+text, and `formula` takes one that the text does not display. A `name` lets a proposition cite the check.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .claims import ALL_SIZES, OBSERVED, SMALL_SIZE, Claim, number
+from .formulas import Notation, syntax, text
+from .formulas.judgement import Judge, difference
+from .formulas.text import Unreadable
+
+
+class _Refuted(Exception):
+    """What was found in place of the claim."""
+
+
+def _settle(claim: Claim, test: Callable[[], str], notation: Notation | None = None) -> None:
+    try:
+        with np.errstate(all="ignore"):
+            finding = test()
+    except _Refuted as refuted:
+        objection = str(refuted)
+    except Unreadable as error:
+        objection = f"It cannot be read: {error}"
+    else:
+        claim.confirm(finding)
+        return
+    if notation and notation.displays:
+        labels = ", ".join(f"({label})" for label in dict.fromkeys(notation.displays))
+        objection += f". It uses definitions from {labels}"
+    claim.refute(objection)
+
+
+def that(words: str, condition: ArrayLike, name: str | None = None) -> None:
+    """Check a condition, or every one in an array."""
+
+    def test() -> str:
+        cases = np.asarray(condition)
+        if cases.dtype != bool:
+            raise TypeError(f"A condition must be true or false; got {condition!r}.")
+        if not (cases.size and cases.all()):
+            raise _Refuted(f"It is true in {cases.sum()} of {cases.size} cases")
+        return "Found true" if cases.size == 1 else f"Found in all {cases.size} cases"
+
+    _settle(Claim(words, name=name), test)
+
+
+def less(words: str, *chain: ArrayLike, name: str | None = None) -> None:
+    """Check that each value is below the next. Of arrays, the closest case is shown."""
+
+    def test() -> str:
+        cases = np.array(np.broadcast_arrays(*chain), dtype=float).reshape(len(chain), -1)
+        if not cases.size:
+            raise _Refuted("There is nothing to compare")
+        room = np.nan_to_num(np.diff(cases, axis=0), nan=-np.inf).min(axis=0)
+        closest = cases[:, room.argmin()]
+        digits = 3
+        while digits < 17 and len({number(x, digits) for x in closest}) < len(set(closest)):
+            digits += 1
+        for low, high in pairwise(closest):
+            if not low < high:
+                raise _Refuted(f"{number(low, digits)} is not below {number(high, digits)}")
+        among = f", in the closest of {len(room)} cases" if len(room) > 1 else ""
+        return "Found " + " < ".join(number(x, digits) for x in closest) + among
+
+    if len(chain) < 2:
+        raise TypeError("less needs two values or more.")
+    _settle(Claim(words, name=name), test)
+
+
+def equal(
+    words: str, found: Any, expected: Any, within: float = 1e-10, name: str | None = None
+) -> None:
+    """Check that two arrays of numbers agree within a tolerance, or that two of anything else are equal."""
+
+    def test() -> str:
+        a, b = np.asarray(found), np.asarray(expected)
+        if not a.size or (b.ndim and a.shape != b.shape):
+            raise _Refuted(f"The shapes are {a.shape} and {b.shape}")
+        if "f" in (a.dtype.kind, b.dtype.kind):
+            largest = np.abs(a - b).max()
+            if not largest <= within:
+                raise _Refuted(f"The largest difference is {number(largest)}")
+            return f"Largest difference below {number(within)}"
+        shown = ", ".join(f"`{item}`" for item in a.ravel()[:12]) + ", …" * (a.size > 12)
+        if not (a == b).all():
+            raise _Refuted(f"Found {shown}")
+        return f"Found {shown}"
+
+    _settle(Claim(words, name=name), test)
+
+
+def display(
+    label: str,
+    words: str,
+    notation: Notation,
+    against: Mapping[str, Any] | None = None,
+    implies: str | None = None,
+    within: float = 1e-12,
+    tight: bool = False,
+) -> None:
+    """Check the display with this label, as it stands in the saved notebook.
+
+    A statement that defines a new name cannot be false by itself. It is tested by the display's
+    other statements, by `against`, which maps a left side to the value that it must have, or by a
+    formula that it `implies`. With `tight`, inequalities must hold with equality.
+    """
+
+    def test() -> str:
+        judge = Judge(notation.defining(label), against or {}, within, tight)
+        statements = syntax.statements(text.display(label))
+        compared = {syntax.expression(left) for left in judge.against}
+        if not compared <= {statement.sides[0] for statement in statements}:
+            raise Unreadable(f"its left sides do not include all of {list(judge.against)}")
+        claims = [
+            statement
+            for statement in statements
+            if statement.sides[0] in compared
+            or len(statement.sides) != 2
+            or not notation.is_defined_by(statement)
+        ]
+        return _judged(judge, claims + (syntax.statements(implies) if implies else []))
+
+    _settle(Claim(words, _reach(notation), label, "equation"), test, notation)
+
+
+def formula(
+    words: str, latex: str, notation: Notation, within: float = 1e-12, name: str | None = None
+) -> None:
+    """Check a formula that is given here, in LaTeX."""
+    judge = Judge(notation, within=within)
+    claim = Claim(words, _reach(notation), name)
+    _settle(claim, lambda: _judged(judge, syntax.statements(latex)), notation)
+
+
+def criterion(label: str, words: str, cases: Sequence[tuple[Notation, bool]]) -> None:
+    """Check that a displayed condition is met in those cases that are marked true, and in no other."""
+
+    def test() -> str:
+        statements = syntax.statements(text.display(label))
+        met = np.array([not Judge(case).objection(statements) for case, _ in cases])
+        wrong = met != [expected for _, expected in cases]
+        if wrong.any() or met.all() or not met.any():
+            raise _Refuted(f"It is met in {met.sum()} cases, and misjudges {wrong.sum()}")
+        return f"The two agree on {met.sum()} cases that meet it and {(~met).sum()} that do not"
+
+    _settle(Claim(words, OBSERVED, label, "equation"), test)
+
+
+def erratum(
+    where: str, notation: Notation, error: str, against: Mapping[str, Any] | None = None
+) -> None:
+    """Check a row of the errata, as it stands in the saved notebook.
+
+    The correction must be true. The printed form must be false, and by just the `error` that is
+    stated, as its right side less its left. Otherwise any false formula would pass for it.
+    """
+
+    def test() -> str:
+        row, judge = text.erratum(where), Judge(notation, against or {}, within=1e-9)
+        if len(row.printed) != 1 or not row.correct:
+            raise Unreadable("the row needs one printed formula, and a correction")
+        _judged(judge, syntax.statements(", ".join(row.correct)))
+        (printed,) = syntax.statements(row.printed[0])
+        if not judge.objection([printed]):
+            raise _Refuted("The printed form is right after all")
+        for sides in judge.sides(printed):
+            found = difference(sides[-1], sides[0])
+            if not judge.vanishes(difference(found, notation.value(error))):
+                raise _Refuted(f"The printed form is not off by ${error}$")
+        return f"{_extent(notation)}. The printed form is off by ${error}$"
+
+    _settle(Claim("The correction holds", _reach(notation), where, "erratum"), test, notation)
+
+
+def _judged(judge: Judge, statements: list[syntax.Statement]) -> str:
+    if not statements:
+        raise Unreadable("it only defines names, so there is nothing to test")
+    if objection := judge.objection(statements):
+        raise _Refuted(objection[0].upper() + objection[1:])
+    if judge.notation.is_numeric:
+        relations = {relation for statement in statements for relation in statement.relations}
+        is_bound = not judge.tight and relations - {"=", r"\leftarrow"}
+        return f"{'Met to within' if is_bound else 'Largest difference below'} {number(judge.within)}"
+    proved = ", ".join(f"${statement.summary}$" for statement in statements)
+    given = ", ".join(f"${hypothesis}$" for hypothesis in judge.notation.hypotheses)
+    return f"{_extent(judge.notation)}: {proved}" + (f", given {given}" if given else "")
+
+
+def _reach(notation: Notation) -> str:
+    if notation.is_numeric:
+        return OBSERVED
+    return SMALL_SIZE if notation.fixed_sizes else ALL_SIZES
+
+
+def _extent(notation: Notation) -> str:
+    if notation.is_numeric:
+        return "Found in numbers"
+    *first, last = sorted(notation.any_sizes) or ["values"]
+    sizes = list(dict.fromkeys(notation.fixed_sizes))
+    if notation.any_sizes or not sizes:
+        sizes.append(f"all {', '.join(first)} and {last}" if first else f"all {last}")
+    return f"Proved for {' and '.join(sizes)}"

@@ -1,0 +1,74 @@
+"""How a check speaks, and what happens when its claim is false."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from IPython.display import display
+
+#: If this variable is set, a false claim raises. nbval, the build and the refresh all set it.
+STRICT = "GMLVQ_STRICT"
+ALL_SIZES, SMALL_SIZE, OBSERVED = "all sizes", "a small size", "observed"
+_RECORD = re.compile(r"✓ (?:(?P<kind>\w+) (?P<name>.+?) )?\[(?P<reach>[\w ]+)\] (?P<words>.*)")
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class FalseClaim(AssertionError):
+    """The book says something that its own code does not bear out."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What is claimed, and how far its check reaches."""
+
+    words: str
+    reach: str = OBSERVED
+    name: str | None = None
+    kind: str = (
+        "check"  # or "equation" or "erratum", if it was read from the text under that name
+    )
+
+    def record(self) -> str:
+        """Return the line that nbval compares. It has no digits that a processor could change."""
+        title = f"{self.kind} {self.name} " if self.name else ""
+        return f"✓ {title}[{self.reach}] {self.words}"
+
+    @staticmethod
+    def from_record(line: str) -> "Claim | None":
+        found = _RECORD.fullmatch(line)
+        return found and Claim(**found.groupdict())
+
+    def confirm(self, finding: str) -> None:
+        """Show the claim, and what was found, which is Markdown."""
+        title = f"`{self.name}` " if self.name else ""
+        _show("holds", f"✓ {title}{_escaped(self.words)}. {finding}.", self.record())
+
+    def refute(self, finding: str) -> None:
+        """Say that the claim is false. Raise only if no reader is there to be told."""
+        subject = f"{self.kind.capitalize()} ({self.name})" if self.name else "This claim"
+        sentence = f"{subject} does not hold here: “{self.words}”. {finding}."
+        if os.environ.get(STRICT):
+            raise FalseClaim(sentence)
+        markdown = f"✗ **{subject} does not hold here:** “{_escaped(self.words)}”. {finding}."
+        _show("fails", markdown, f"✗ {sentence}")
+
+
+def _show(outcome: str, markdown: str, plain: str) -> None:
+    block = f'<div class="check {outcome}">\n\n{markdown}\n\n</div>'
+    display({"text/markdown": block, "text/plain": plain}, raw=True)
+
+
+def _escaped(words: str) -> str:
+    return re.sub(r"([\\`*_<>$\[\]])", r"\\\1", words)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Write a number as the prose would."""
+    sign = "−" if value < 0 else ""
+    mantissa, _, exponent = f"{abs(value):.{digits}g}".partition("e")
+    if not exponent:
+        return sign + mantissa
+    if 0 < int(exponent) < 6:
+        return f"{sign}{abs(value):.0f}"
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPT)
+    return sign + (power if mantissa == "1" else f"{mantissa}×{power}")

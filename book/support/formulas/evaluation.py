@@ -1,0 +1,225 @@
+"""Works out the value of an expression."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import sympy as sp
+from lark import Token, Tree
+
+from . import arithmetic, syntax
+from .anysize import AnySize
+from .arithmetic import Value, add, times, transpose
+from .names import Bound, Name, Ranges, bindings, is_name, name_of
+from .text import Unreadable
+
+KRONECKER = object()  # the meaning of δ in δₗₙ
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A formula that is worked out anew wherever its name is used, so that derivatives see through it."""
+
+    body: Tree
+    bound: Bound
+    parameters: tuple[Name, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The meaning of every name."""
+
+    meanings: Mapping[Name, Value]
+    ranges: Ranges
+    units: Mapping[str, AnySize]  # entry l of a vector is its product with the unit vector of l
+    is_numeric: bool
+    depth: int = 0  # how many scopes this one lies within
+    _known: dict[Name, Value] = field(default_factory=dict)
+
+    def changed(self, meanings: Mapping[Name, Value]) -> "Scope":
+        return replace(
+            self, meanings={**self.meanings, **meanings}, depth=self.depth + 1, _known={}
+        )
+
+    def value(self, tree: Tree, bound: Bound) -> Value:
+        def part(number: int = 0) -> Value:
+            return self.value(tree.children[number], bound)
+
+        match tree.data:
+            case "sum":
+                return self._sum(tree.children, bound)
+            case "product":
+                return self._product(tree.children, bound)
+            case "factor":
+                return self._product([tree], bound)
+            case "number":
+                digits = str(tree.children[0]).replace(" ", "")
+                return float(digits) if self.is_numeric else sp.Rational(digits)
+            case "bracket" if len(tree.children) == 1:
+                return part()
+            case "quotient":
+                return arithmetic.divide(part(0), part(1))
+            case "root":
+                return arithmetic.root(part())
+            case "norm" | "absolute":
+                inside = part()
+                return arithmetic.root(arithmetic.inner(inside, inside))
+            case "inner":
+                return arithmetic.inner(part(0), part(1))
+            case "derivative":
+                return self._fraction_of_partials(tree, bound)
+        raise Unreadable("it has a list of arguments without a function")
+
+    def _sum(self, parts: list[Tree], bound: Bound) -> Value:
+        terms, sign = [], 1
+        for part in parts:
+            if isinstance(part, Token):
+                sign = 1 if part == "+" else -1
+            else:
+                terms.append(times(sign, self.value(part, bound)))
+        return reduce(add, terms)
+
+    def _product(self, factors: list[Tree], bound: Bound) -> Value:
+        if not factors:
+            raise Unreadable("an operator has nothing to act on")
+        rest, values = list(factors), []
+        while rest:
+            values.append(self._take(rest, bound))
+        return reduce(times, values)
+
+    def _take(self, rest: list[Tree], bound: Bound) -> Value:
+        """Remove the first factor from the list, with whatever it acts on, and return the value."""
+        factor = rest.pop(0)
+        if factor.data == "operator":  # it acts on all that follows it in the product
+            operand = rest.copy()
+            rest.clear()
+            return self._operator(factor, operand, bound)
+        if not is_name(factor):
+            return self._with_scripts(self.value(factor.children[0], bound), factor, bound)
+
+        name, entry, exponent = self._look_up(factor, bound)
+        function = self._function(name)
+        following = rest[0].children[0] if rest else None
+        if function and isinstance(following, Tree) and following.data == "bracket":
+            arguments = [self.value(argument, bound) for argument in following.children]
+            value = self._with_scripts(function(*arguments), rest.pop(0), bound)
+        elif function and not isinstance(self.meanings[name], Definition):
+            if not rest:
+                raise Unreadable(f"{name} has no argument")
+            value = function(self._take(rest, bound))
+        else:
+            value = self._of_name(name)
+        return self._raised(self._entry(value, entry), exponent, bound)
+
+    def _look_up(self, factor: Tree, bound: Bound) -> tuple[Name, list[str], list[str]]:
+        """Return the longest name that is known, and the rest of the subscript and superscript."""
+        whole = name_of(factor, self.ranges, bound)
+        entry = [str(label) for label in whole.below if label in self.units]
+        below = tuple(label for label in whole.below if label not in self.units)
+        for cut in range(len(whole.above), -1, -1):
+            name = Name(whole.symbol, below, whole.above[:cut])
+            if name in self.meanings:
+                return name, entry, syntax.script(factor, "SUPERSCRIPT")[cut:]
+        raise Unreadable(f"nothing says what {whole} stands for")
+
+    def _of_name(self, name: Name) -> Value:
+        meaning = self.meanings[name]
+        if not isinstance(meaning, Definition):
+            return meaning
+        if name not in self._known:
+            self._known[name] = self.value(meaning.body, meaning.bound)
+        return self._known[name]
+
+    def _function(self, name: Name) -> Callable[..., Value] | None:
+        meaning = self.meanings[name]
+        if not isinstance(meaning, Definition):
+            return meaning if callable(meaning) and not isinstance(meaning, sp.Basic) else None
+
+        def call(*arguments: Value) -> Value:
+            if len(arguments) != len(meaning.parameters):
+                raise Unreadable(f"{name} takes {len(meaning.parameters)} argument(s)")
+            inside = self.changed(dict(zip(meaning.parameters, arguments, strict=True)))
+            return inside.value(meaning.body, meaning.bound)
+
+        return call if meaning.parameters else None
+
+    def _with_scripts(self, value: Value, factor: Tree, bound: Bound) -> Value:
+        entry = self._entry(value, syntax.script(factor, "SUBSCRIPT"))
+        return self._raised(entry, syntax.script(factor, "SUPERSCRIPT"), bound)
+
+    def _unit(self, entry: list[str]) -> Value:
+        """Return the vector or matrix that is one in this entry, and zero elsewhere."""
+        if len(entry) > 2 or not self.units.keys() >= set(entry):
+            raise Unreadable(f"{''.join(entry)} is not the index of an entry")
+        row, *column = (self.units[index] for index in entry)
+        return times(row, transpose(column[0])) if column else row
+
+    def _entry(self, value: Value, entry: list[str]) -> Value:
+        if not entry:
+            return value
+        unit = self._unit(entry)
+        if value is KRONECKER:
+            return arithmetic.trace(unit)
+        return arithmetic.inner(unit, value)
+
+    def _raised(self, value: Value, exponent: list[str], bound: Bound) -> Value:
+        if not exponent:
+            return value
+        if exponent == [r"\top"]:
+            return transpose(value)
+        return arithmetic.power(value, self._of_tokens(exponent, bound))
+
+    def _of_tokens(self, tokens: list[str], bound: Bound) -> Value:
+        return self.value(syntax.expression(" ".join(tokens)), bound)
+
+    def _operator(self, operator: Tree, operand: list[Tree], bound: Bound) -> Value:
+        below = syntax.script(operator, "SUBSCRIPT")
+        above = syntax.script(operator, "SUPERSCRIPT")
+        if operator.children[0] == r"\sum":
+            cases = bindings(self._summed(below, above, bound), self.ranges)
+            return reduce(add, (self._product(operand, {**bound, **case}) for case in cases))
+        if operator.children[0] == r"\min":  # the names stand for the minimiser
+            return self._product(operand, bound)
+        variables = syntax.factors(syntax.expression(" ".join(below)))
+        if above or not variables:
+            raise Unreadable("a derivative is not with respect to a name")
+        return self._derivative(operand, variables, bound)
+
+    def _summed(self, below: list[str], above: list[str], bound: Bound) -> list[str]:
+        """Return the indices of a sum. Its limits, if it has any, must be those of their range."""
+        has_limits = "=" in below or bool(above)
+        indices = below[:1] if has_limits else [token for token in below if token != ","]
+        if not self.ranges.keys() >= set(indices):
+            raise Unreadable(f"nothing says what {', '.join(indices)} runs over")
+        if has_limits:
+            last = self.ranges[indices[0]][-1]
+            if below[1:] != ["=", "1"] or not above or self._of_tokens(above, bound) != last:
+                raise Unreadable(f"the sum over {indices[0]} does not run from 1 to {last}")
+        return indices
+
+    def _fraction_of_partials(self, tree: Tree, bound: Bound) -> Value:
+        _, order, operand, *denominator = tree.children
+        variables: list[Tree] = []
+        for factor in denominator[1::2]:
+            is_twice = syntax.script(factor, "SUPERSCRIPT") == ["2"]
+            once = Tree("factor", [part for part in factor.children if part != "^ { 2 }"])
+            variables += [once, once] if is_twice else [factor]
+        if (order or "^ { 1 }") != f"^ {{ {len(variables)} }}":
+            raise Unreadable("the order of a derivative is not the number of its variables")
+        return self._derivative(operand.children, variables, bound)
+
+    def _derivative(self, operand: list[Tree], variables: list[Tree], bound: Bound) -> Value:
+        """Differentiate by working the operand out again, with another value for the variable."""
+        if not variables:
+            return self._product(operand, bound)
+        name, entry, exponent = self._look_up(variables[0], bound)
+        if exponent:
+            raise Unreadable(f"it differentiates with respect to a power of {name}")
+
+        def function(point: Value) -> Value:
+            return self.changed({name: point})._derivative(operand, variables[1:], bound)
+
+        point = self._of_name(name)
+        if entry:
+            return arithmetic.slope(function, point, self._unit(entry), self.depth)
+        return arithmetic.gradient(function, point, self.depth)

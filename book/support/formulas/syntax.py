@@ -1,0 +1,139 @@
+"""From LaTeX to a tree. Spacing, line breaks, alignment and the sizes of brackets leave no trace.
+
+SymPy's own LaTeX parsers do not serve. They cannot be told that Ω is a matrix or that d₊ is a
+name, and they read neither norms nor sums over an index without limits. So we give Lark a grammar.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from lark import Lark, LarkError, Tree
+
+from .text import Unreadable
+
+GRAMMAR = r"""
+start: statement (("," | "\\text{subject to}") statement)*
+statement: sum (RELATION sum)*
+sum: SIGN? term (SIGN term)*
+?term: product | product "/" factor -> quotient
+product: (factor | operator)+
+operator: OPERATOR SUBSCRIPT SUPERSCRIPT?
+factor: primary (SUBSCRIPT | SUPERSCRIPT)*
+?primary: NAME -> name
+    | NUMBER -> number
+    | "(" sum ("," sum)* ")" -> bracket
+    | "[" sum "]" -> bracket
+    | "{" sum "}"
+    | "\\frac" "{" sum "}" "{" sum "}" -> quotient
+    | "\\frac" "{" PARTIAL [SUPERSCRIPT] product "}" "{" (PARTIAL factor)+ "}" -> derivative
+    | "\\sqrt" "{" sum "}" -> root
+    | "\\lVert" sum "\\rVert" -> norm
+    | "\\lvert" sum "\\rvert" -> absolute
+    | "\\langle" sum "," sum "\\rangle" -> inner
+
+RELATION.2: "=" | /\\(le|ge|succeq|leftarrow)(?![a-zA-Z])/
+OPERATOR.3: /\\(sum|min|nabla|partial)(?= _)/
+PARTIAL.2: "\\partial"
+SIGN: "+" | "-"
+NUMBER: /\d( \d)*( \. \d( \d)*)?/
+SUBSCRIPT: "_ " GROUP
+SUPERSCRIPT: "^ " GROUP
+GROUP: /\{([^{}]|\{([^{}]|\{[^{}]*\})*\})*\}/
+NAME: (ACCENTED | WORD | LETTER) / '/*
+ACCENTED: /\\(hat|bar|dot|tilde|mathbb) \{ \S+ \}/ | /\\nabla \S+/
+WORD: /\\(text|mathrm|operatorname)\{(?!subject to)[^{}]*\}/
+LETTER: /[a-zA-Z]/ | /\\(?!(frac|sqrt|[lr][vV]ert|[lr]angle|text)\b)[a-zA-Z]+/
+%ignore " "
+"""
+_PARSER = Lark(GRAMMAR, parser="lalr", propagate_positions=True)
+
+_TOKEN = re.compile(
+    r"\\(?:text|mathrm|operatorname|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+|\\.|\{\}|\S", re.S
+)
+_LAYOUT = re.compile(
+    r"\\(begin|end).*|\\(left|right|[bB]igg?[lr]?|q?quad|displaystyle|[\\,;:!\s])|[&~∎]|\{\}"
+)
+_SYNONYMS = {r"\tfrac": r"\frac", r"\dfrac": r"\frac", r"\leq": r"\le", r"\geq": r"\ge"}
+_SYNONYMS |= {r"\cdot": "{}", r"\intercal": r"\top"}
+_ONE_ARGUMENT = ("_", "^", r"\sqrt", r"\hat", r"\bar", r"\dot", r"\tilde", r"\mathbb")
+_ARGUMENTS = dict.fromkeys(_ONE_ARGUMENT, 1) | {r"\frac": 2}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A chain of sides, with a relation between each two."""
+
+    sides: list[Tree]
+    relations: list[str]
+    summary: (
+        str  # the LaTeX of its two ends, or of all of it if it is not a chain of equalities
+    )
+
+
+def tokens(latex: str) -> list[str]:
+    """Return the tokens that carry meaning."""
+    found = (_SYNONYMS.get(token, token) for token in _TOKEN.findall(latex))
+    return [token for token in found if not _LAYOUT.fullmatch(token)]
+
+
+def _next_item(rest: list[str]) -> Iterator[str]:
+    """Take one group, or one token with its arguments, and put braces round every argument."""
+    token = rest.pop(0)
+    yield token
+    if token == "{":
+        while rest[0] != "}":
+            yield from _next_item(rest)
+        yield rest.pop(0)
+    for _ in range(_ARGUMENTS.get(token, 0)):
+        has_braces = rest[0] == "{"
+        argument = list(_next_item(rest))
+        yield from argument if has_braces else ["{", *argument, "}"]
+
+
+@cache
+def statements(latex: str) -> list[Statement]:
+    """Parse a display. Commas part its statements."""
+    rest, braced = tokens(latex), list[str]()
+    try:
+        while rest:
+            braced.extend(_next_item(rest))
+        plain = " ".join(braced).rstrip(" .,")
+        tree: Tree = _PARSER.parse(plain)
+    except (LarkError, IndexError) as error:
+        raise Unreadable(f"the grammar does not cover {latex.strip()!r}") from error
+
+    found = []
+    for statement in tree.children:
+        sides, relations = statement.children[::2], list(map(str, statement.children[1::2]))
+        ends = [
+            plain[side.meta.start_pos : side.meta.end_pos] for side in (sides[0], sides[-1])
+        ]
+        whole = plain[statement.meta.start_pos : statement.meta.end_pos]
+        summary = " = ".join(ends) if set(relations) == {"="} else whole
+        found.append(Statement(sides, relations, summary))
+    return found
+
+
+def expression(latex: str) -> Tree:
+    """Parse a formula that has no relation in it."""
+    first, *others = statements(latex)
+    if others or first.relations:
+        raise Unreadable(f"{latex!r} is not a single expression")
+    return first.sides[0]
+
+
+def factors(side: Tree) -> list[Tree]:
+    """Return the factors of a side that is one product with no sign, and otherwise none."""
+    first, *others = side.children
+    is_product = not others and first.data == "product"
+    return first.children if is_product else []
+
+
+def script(factor: Tree, kind: str) -> list[str]:
+    """Return the tokens in a factor's SUBSCRIPT or SUPERSCRIPT."""
+    scripts = [part for part in factor.children[1:] if getattr(part, "type", None) == kind]
+    if len(scripts) > 1:
+        raise Unreadable(f"a symbol has more than one {kind.lower()}")
+    return tokens(str(scripts[0]))[2:-1] if scripts else []

@@ -1,0 +1,78 @@
+"""Finds displays, propositions and errata in the saved notebooks."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+BOOK = Path(__file__).parents[2]
+ERRATA = "r5_errata"
+DISPLAY = re.compile(r"\$\$(?P<latex>.*?)\$\$(?: *\((?P<label>[\w-]+)\))?", re.S)
+INLINE = re.compile(r"\$([^$]+)\$")
+ROW = re.compile(r"^\|(?P<where>[^|\n]+)\|(?P<printed>[^|\n]+)\|(?P<correct>[^|\n]+)\|$", re.M)
+
+
+class Unreadable(Exception):
+    """A formula is missing, is malformed, or has no meaning in the notation that was given."""
+
+
+@dataclass(frozen=True)
+class Erratum:
+    """The formulas in one row of the errata."""
+
+    printed: list[str]
+    correct: list[str]
+
+
+@lru_cache(64)
+def _prose(saved: bytes) -> str:
+    cells = json.loads(saved)["cells"]
+    return "\n\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "markdown")
+
+
+def prose(page: Path) -> str:
+    """Return a page's Markdown, as it was last saved."""
+    if page.suffix == ".md":
+        return page.read_text(encoding="utf-8")
+    return _prose(page.read_bytes())
+
+
+def notebooks() -> list[Path]:
+    """List the notebooks: the one open in JupyterLab, then those beside it, then the book's."""
+    running = Path(os.environ.get("JPY_SESSION_NAME", "")).name
+    found = [
+        path
+        for folder in dict.fromkeys([Path.cwd(), BOOK])
+        for path in sorted(folder.glob("*.ipynb"), key=lambda path: path.stem)
+    ]
+    return sorted(found, key=lambda path: path.name != running)
+
+
+def display(label: str) -> str:
+    """Return the LaTeX of the display with this label."""
+    for notebook in notebooks():
+        for found in DISPLAY.finditer(prose(notebook)):
+            if found["label"] == label:
+                return found["latex"]
+    raise Unreadable(f"no saved notebook has a display labelled ({label})")
+
+
+def errata(notebook: Path) -> dict[str, Erratum]:
+    """Return the rows that hold a formula, by their first column."""
+    rows = {
+        row["where"].strip(): Erratum(
+            INLINE.findall(row["printed"]), INLINE.findall(row["correct"])
+        )
+        for row in ROW.finditer(prose(notebook))
+    }
+    return {where: row for where, row in rows.items() if row.printed or row.correct}
+
+
+def erratum(where: str) -> Erratum:
+    """Return the row of the errata whose first column reads `where`."""
+    for notebook in notebooks():
+        if notebook.stem.startswith(ERRATA) and where in (rows := errata(notebook)):
+            return rows[where]
+    raise Unreadable(f"the errata have no row for {where}")

@@ -1,0 +1,83 @@
+"""Sets what the pages display and propose beside the checks that their stored outputs record."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from IPython.display import display
+
+from .claims import Claim
+from .formulas import text
+
+PAGES = sorted([*text.BOOK.glob("*.ipynb"), *text.BOOK.glob("*.md")])
+#: The displays that no check reads, and why.
+EXEMPT = {"chain": "It is a diagram of what depends on what, and claims no equality."}
+
+_PROPOSITION = re.compile(
+    r"```\{prf:\w+\} *(?P<title>.*?)\n:label: (?P<label>[\w-]+)\n(?P<body>.*?)```", re.S
+)
+_CITATION = re.compile(r"`([\w-]+)` \(([\w ]+)\)")
+
+
+@dataclass(frozen=True)
+class Proposition:
+    title: str
+    label: str
+    cited: list[tuple[str, str]]  # the name of each check, and how far it is said to reach
+
+
+def labels(page: Path) -> list[str | None]:
+    """Return the label of each display, or None where it has none."""
+    return [found["label"] for found in text.DISPLAY.finditer(text.prose(page))]
+
+
+def claims(page: Path) -> list[Claim]:
+    """Return the checks that held when the page's outputs were stored. nbval keeps these true."""
+    if page.suffix != ".ipynb":
+        return []
+    cells = json.loads(page.read_bytes())["cells"]
+    outputs = (output for cell in cells for output in cell.get("outputs", []))
+    lines = ("".join(output.get("data", {}).get("text/plain", "")) for output in outputs)
+    return [claim for line in lines if (claim := Claim.from_record(line))]
+
+
+def unread(page: Path) -> list[str | None]:
+    """Return the labels of the displays that no check on their own page reads."""
+    read = {claim.name for claim in claims(page) if claim.kind == "equation"}
+    return [label for label in labels(page) if label not in read]
+
+
+def propositions(page: Path) -> list[Proposition]:
+    found = []
+    for match in _PROPOSITION.finditer(text.prose(page)):
+        cited = _CITATION.findall(match["body"].partition("*Checks:*")[2])
+        found.append(Proposition(match["title"], match["label"], cited))
+    return found
+
+
+def backing(page: Path, name: str, reach: str) -> Claim | None:
+    """Return the check on a page that has this name and reaches this far."""
+    return next((c for c in claims(page) if (c.name, c.reach) == (name, reach)), None)
+
+
+def show_propositions() -> None:
+    """Display every proposition with its checks."""
+    lines = ["| Proposition | Check | How far |", "|---|---|---|"]
+    for page in PAGES:
+        for proposition in propositions(page):
+            title = f"{{prf:ref}}`{proposition.label}`: {proposition.title}"
+            for name, reach in proposition.cited:
+                claim = backing(page, name, reach)
+                found = f"{claim.words} | {claim.reach}" if claim else "**missing** | "
+                lines.append(f"| {title} | `{name}`: {found} |")
+                title = ""
+    _show("\n".join(lines))
+
+
+def show_exemptions() -> None:
+    _show("\n".join(f"- Equation {{eq}}`{label}`. {why}" for label, why in EXEMPT.items()))
+
+
+def _show(markdown: str) -> None:
+    display({"text/markdown": markdown, "text/plain": markdown}, raw=True)
