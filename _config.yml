@@ -16,9 +16,12 @@ sphinx:
     - sphinx_exercise
     - sphinx.ext.autodoc
     - numpydoc
+  local_extensions:
+    support.build: book
   config:
     nb_execution_raise_on_error: true
     nb_eval_name_regex: ".*"
+    nb_render_markdown_format: myst
     nb_merge_streams: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

@@ -36,6 +36,7 @@ parts:
       - file: book/r2_defaults
       - file: book/r3_limits
       - file: book/r4_verdicts
+      - file: book/r4b_checks
       - file: book/r5_errata
       - file: book/r6_map
       - file: book/r7_extending

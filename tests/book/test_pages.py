@@ -10,11 +10,13 @@ import pytest
 import yaml
 
 import gmlvq
-from experiments.faults import FAULTS
+from support import ledger
+from support.formulas import text
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "book").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+each_page = pytest.mark.parametrize("path", ledger.PAGES, ids=lambda path: path.stem)
 
 
 def code_cells(path):
@@ -46,6 +48,7 @@ def test_every_figure_has_a_caption(path):
     for cell in code_cells(path):
         if any("image/png" in output.get("data", {}) for output in cell.outputs):
             assert cell.metadata.mystnb.figure.caption
+            assert len(cell.outputs) == 1, "each further output would get the caption too"
 
 
 def test_the_reference_lists_every_public_name():
@@ -53,11 +56,35 @@ def test_the_reference_lists_every_public_name():
     assert [name for name in gmlvq.__all__ if not re.search(rf":: gmlvq\.{name}$", page, re.M)] == []
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_each_planted_fault_still_has_its_place(fault):
-    file, right, _, first = FAULTS[fault]
-    assert (ROOT / "gmlvq" / file).read_text(encoding="utf-8").count(right) == 1
-    assert any(path.name.startswith(first) for path in NOTEBOOKS)
+@each_page
+def test_every_display_is_read_by_a_check_on_its_page(path):
+    assert set(ledger.unread(path)) <= set(ledger.EXEMPT)
+    assert not re.search(r"```\{math\}|\\\[|\\begin\{(align|equation|gather)\*?\}", text.prose(path)), "write it as $$"
+
+
+def test_labels_are_unique_and_few_displays_are_exempt():
+    labels = [label for page in ledger.PAGES for label in ledger.labels(page)]
+    assert len(set(labels)) == len(labels)
+    assert set(ledger.EXEMPT) <= set(labels) and len(ledger.EXEMPT) < len(labels) / 10
+
+
+def test_every_formula_in_the_errata_is_read_by_a_check():
+    page = text.BOOK / f"{text.ERRATA}.ipynb"
+    assert {claim.name for claim in ledger.claims(page) if claim.kind == "erratum"} == set(text.errata(page))
+
+
+@each_notebook
+def test_every_proposition_names_checks_that_reach_as_far_as_it_says(path):
+    propositions = ledger.propositions(path)
+    assert len(propositions) == len(re.findall(r"```\{prf:", text.prose(path)))
+    for proposition in propositions:
+        assert proposition.cited, proposition.label
+        assert [cited for cited in proposition.cited if not ledger.backing(path, *cited)] == []
+
+
+@each_notebook
+def test_no_cell_asserts_in_silence(path):
+    assert [cell.source for cell in code_cells(path) if re.search(r"^\s*assert\b", cell.source, re.M)] == []
 
 
 @pytest.mark.parametrize("page", ["README.md", "book/r7_extending.md"])

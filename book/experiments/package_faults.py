@@ -1,0 +1,169 @@
+"""Plants faults in a copy of the package, one at a time, and runs the notebooks on it."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from .recording import Row
+
+ROOT = Path(__file__).parents[2]
+CONTROL = "none"
+
+
+class Fault(NamedTuple):
+    """An expression or a statement, and what replaces it. Its layout and its file do not matter."""
+
+    right: str
+    wrong: str
+    chapter: str  # the start of the name of the notebook that must catch it
+
+
+FAULTS = {
+    "sign of the prototype gradient": Fault("A @ omega", "-A @ omega", "a1"),
+    "sign of the matrix gradient": Fault("-(pull + push)", "pull + push", "a1"),
+    "sign of the diagonal gradient": Fault(
+        "RX + (A * W).sum(axis=0)", "RX - (A * W).sum(axis=0)", "a1"
+    ),
+    "sign of the local gradient": Fault("R[mu, k, m] -= force", "R[mu, k, m] += force", "07"),
+    "γ missing from the sigmoid's slope": Fault(
+        "gamma * phi * (1.0 - phi)", "phi * (1.0 - phi)", "a1"
+    ),
+    "factor in the Hessian's prototype block": Fault(
+        "2 * omega.T @ omega", "omega.T @ omega", "a2"
+    ),
+    "factor in the Hessian's matrix block": Fault("-point.chi()", "-point.chi() / 2", "a2"),
+    "factor in the Hessian's cross block": Fault(
+        "-2 * cross.reshape(L * N, omega.size)", "-cross.reshape(L * N, omega.size)", "a2"
+    ),
+    "term lost from the Hessian-vector product": Fault("force @ d_omega", "0", "a2"),
+    "sign of Γ": Fault("plus - minus", "minus - plus", "03_1"),
+    "sign of a local multiplier": Fault(
+        "-(chi * self.point.distances).mean(axis=0)",
+        "(chi * self.point.distances).mean(axis=0)",
+        "07",
+    ),
+    "order of the projections": Fault(
+        "project_prototypes(W, projected, rtol=rtol)",
+        "project_prototypes(W, omega, rtol=rtol)",
+        "03_3",
+    ),
+    "symmetric root not taken": Fault("Vt.T * sigma", "Vt.T * sigma**2", "03_2"),
+    "term lost from the BFGS update": Fault("1 + rho * (y @ Cy)", "rho * (y @ Cy)", "04_1b"),
+    "sign in the two-loop recursion": Fault(
+        "alpha[i] - rho[i] * yq", "alpha[i] + rho[i] * yq", "04_1b"
+    ),
+    "Wolfe's constant for the decrease": Fault("DECREASE = 1e-4", "DECREASE = 2e-4", "04_1b"),
+    "Wolfe's constant for the slope": Fault(
+        "CURVATURE[kind]", "CURVATURE[kind] * 0.9", "04_1b"
+    ),
+    "strong search accepts a steep rise": Fault("new_slope > flat_enough", "False", "04_1b"),
+    "waypoint shrinks both blocks": Fault(
+        "lengths[b] /= self.shrink", "lengths /= self.shrink", "04_1b"
+    ),
+    "SGD's rates not annealed": Fault("1 + epoch / max_iter", "1.0", "04_1a"),
+    "vSGD's memory": Fault("(1 - signal) * tau[i] + 1", "signal * tau[i] + 1", "04_1a"),
+    "vSGD-b's rate halved": Fault("signal / curvature", "signal / curvature / 2", "04_1a"),
+    "SGD's penalty step doubled": Fault("drift[m * N + n]", "2 * drift[m * N + n]", "05"),
+    "the same, for a diagonal or local Ω": Fault(
+        "drift[k * M * N + i]", "2 * drift[k * M * N + i]", "05"
+    ),
+    "gradient of the nuclear norm": Fault("slopes * sigma", "slopes", "05"),
+    "gradient of the smoothed nuclear norm": Fault("U * slopes", "U * slopes / 2", "05"),
+    "gradient of the log-determinant": Fault(
+        "-np.linalg.solve(gram, omega)", "np.linalg.solve(gram, omega)", "05"
+    ),
+    "gradient of SCAD": Fault("kappa - bend / (a - 1)", "kappa - bend / a", "05"),
+    "radial part left in a penalty's gradient": Fault("G - np.vdot(G, unit) * unit", "G", "05"),
+    "whitening not undone": Fault(
+        "omega @ self.to_working.T", "omega @ self.to_working", "04_4"
+    ),
+}
+
+
+class _Planter(ast.NodeTransformer):
+    def __init__(self, fault: Fault) -> None:
+        right, self.wrong = map(self._node, (fault.right, fault.wrong))
+        self.kind, self.right, self.count = type(right), ast.unparse(right), 0
+
+    @staticmethod
+    def _node(code: str) -> ast.AST:
+        (statement,) = ast.parse(code).body
+        return statement.value if isinstance(statement, ast.Expr) else statement
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if isinstance(node, self.kind) and ast.unparse(node) == self.right:
+            self.count += 1
+            return self.wrong
+        return self.generic_visit(node)
+
+
+def with_fault(package: Path, fault: Fault) -> tuple[Path, str]:
+    """Return the file in which the fault has its one place, and that file's faulty code."""
+    places = []
+    for path in package.rglob("*.py"):
+        planter = _Planter(fault)
+        tree = planter.visit(ast.parse(path.read_text(encoding="utf-8")))
+        places += [(path, ast.unparse(tree)) for _ in range(planter.count)]
+    if len(places) != 1:
+        raise LookupError(
+            f"The package has `{fault.right}` in {len(places)} places. Update the fault."
+        )
+    return places[0]
+
+
+def check_places() -> None:
+    for fault in FAULTS.values():
+        with_fault(ROOT / "gmlvq", fault)
+
+
+def first_to_fail(copy: Path, notebooks: list[Path]) -> str | None:
+    for notebook in notebooks:
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "--nbval",
+            "--nbval-current-env",
+            "-x",
+            "-q",
+            str(notebook),
+        ]
+        run = subprocess.run(
+            command,
+            cwd=copy,
+            env=os.environ | {"PYTHONPATH": str(copy)},
+            capture_output=True,
+            text=True,
+        )
+        if run.returncode == 1:
+            return notebook.stem
+        if run.returncode:
+            raise RuntimeError(
+                f"pytest could not run {notebook.name}:\n{run.stdout}{run.stderr}"
+            )
+    return None
+
+
+def plant(fault: str) -> Row:
+    """Return the notebook that catches the fault. For the control, none may fail."""
+    with TemporaryDirectory() as folder:
+        copy = Path(folder)
+        for name in ("gmlvq", "book"):
+            shutil.copytree(
+                ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        shutil.copy(ROOT / "pyproject.toml", copy)
+        if fault == CONTROL:
+            chapters = tuple(each.chapter for each in FAULTS.values())
+        else:
+            chapters = (FAULTS[fault].chapter,)
+            path, code = with_fault(copy / "gmlvq", FAULTS[fault])
+            path.write_text(code, encoding="utf-8")
+        notebooks = sorted((copy / "book").glob("*.ipynb"))
+        chosen = [path for path in notebooks if path.name.startswith(chapters)]
+        return {"caught_by": first_to_fail(copy, chosen)}
