@@ -53,7 +53,10 @@ def that(words: str, condition: ArrayLike, name: str | None = None) -> None:
 
 
 def less(words: str, *chain: ArrayLike, name: str | None = None) -> None:
-    """Check that each value is below the next. Of arrays, the closest case is shown."""
+    """Check that each value is below the next. Of arrays, the closest case is shown.
+
+    What was measured is shown in bold, and a plain round number, which is a bound, is not.
+    """
 
     def test() -> str:
         cases = np.array(np.broadcast_arrays(*chain), dtype=float).reshape(len(chain), -1)
@@ -64,15 +67,23 @@ def less(words: str, *chain: ArrayLike, name: str | None = None) -> None:
         digits = 3
         while digits < 17 and len({number(x, digits) for x in closest}) < len(set(closest)):
             digits += 1
-        for low, high in pairwise(closest):
+        shown = [
+            number(x, digits) if _is_bound(given) else f"**{number(x, digits)}**"
+            for x, given in zip(closest, chain, strict=True)
+        ]
+        for i, (low, high) in enumerate(pairwise(closest)):
             if not low < high:
-                raise _Refuted(f"{number(low, digits)} is not below {number(high, digits)}")
+                raise _Refuted(f"{shown[i]} is not below {shown[i + 1]}")
         among = f", in the closest of {len(room)} cases" if len(room) > 1 else ""
-        return "Found " + " < ".join(number(x, digits) for x in closest) + among
+        return "Found " + " < ".join(shown) + among
 
     if len(chain) < 2:
         raise TypeError("less needs two values or more.")
     _settle(Claim(words, name=name), test)
+
+
+def _is_bound(value: Any) -> bool:
+    return type(value) in (int, float) and float(f"{value:.4g}") == value
 
 
 def equal(
@@ -149,7 +160,7 @@ def criterion(label: str, words: str, cases: Sequence[tuple[Notation, bool]]) ->
         wrong = met != [expected for _, expected in cases]
         if wrong.any() or met.all() or not met.any():
             raise _Refuted(f"It is met in {met.sum()} cases, and misjudges {wrong.sum()}")
-        return f"The two agree on {met.sum()} cases that meet it and {(~met).sum()} that do not"
+        return f"Formula and code agree on {met.sum()} cases that meet it and {(~met).sum()} that do not"
 
     _settle(Claim(words, OBSERVED, label, "equation"), test)
 

@@ -41,21 +41,21 @@ class Claim:
     def confirm(self, finding: str) -> None:
         """Show the claim, and what was found, which is Markdown."""
         title = f"`{self.name}` " if self.name else ""
-        _show("holds", f"✓ {title}{_escaped(self.words)}. {finding}.", self.record())
+        stop = "" if finding.endswith("$") else "."  # it could wrap onto a line of its own
+        _show(f"✓ {title}{_escaped(self.words)}. {finding}{stop}", self.record())
 
     def refute(self, finding: str) -> None:
         """Say that the claim is false. Raise only if no reader is there to be told."""
         subject = f"{self.kind.capitalize()} ({self.name})" if self.name else "This claim"
-        sentence = f"{subject} does not hold here: “{self.words}”. {finding}."
+        sentence = f"{subject} does not hold here: “{self.words}”. {finding.replace('**', '')}."
         if os.environ.get(STRICT):
             raise FalseClaim(sentence)
         markdown = f"✗ **{subject} does not hold here:** “{_escaped(self.words)}”. {finding}."
-        _show("fails", markdown, f"✗ {sentence}")
+        _show(markdown, f"✗ {sentence}")
 
 
-def _show(outcome: str, markdown: str, plain: str) -> None:
-    block = f'<div class="check {outcome}">\n\n{markdown}\n\n</div>'
-    display({"text/markdown": block, "text/plain": plain}, raw=True)
+def _show(markdown: str, plain: str) -> None:
+    display({"text/markdown": markdown, "text/plain": plain}, raw=True)
 
 
 def _escaped(words: str) -> str:

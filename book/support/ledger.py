@@ -7,7 +7,7 @@ from pathlib import Path
 
 from IPython.display import display
 
-from .claims import Claim
+from .claims import ALL_SIZES, OBSERVED, SMALL_SIZE, Claim
 from .formulas import text
 
 PAGES = sorted([*text.BOOK.glob("*.ipynb"), *text.BOOK.glob("*.md")])
@@ -62,17 +62,21 @@ def backing(page: Path, name: str, reach: str) -> Claim | None:
 
 
 def show_propositions() -> None:
-    """Display every proposition with its checks."""
-    lines = ["| Proposition | Check | How far |", "|---|---|---|"]
+    """Display every proposition, with its checks sorted by how far they reach."""
+    reaches = (ALL_SIZES, SMALL_SIZE, OBSERVED)
+    rows = [["Proposition", *map(str.capitalize, reaches)], ["---"] * 4]
     for page in PAGES:
         for proposition in propositions(page):
+            backed = [claim for cited in proposition.cited if (claim := backing(page, *cited))]
+            columns = [[_mention(c) for c in backed if c.reach == reach] for reach in reaches]
             title = f"{{prf:ref}}`{proposition.label}`: {proposition.title}"
-            for name, reach in proposition.cited:
-                claim = backing(page, name, reach)
-                found = f"{claim.words} | {claim.reach}" if claim else "**missing** | "
-                lines.append(f"| {title} | `{name}`: {found} |")
-                title = ""
-    _show("\n".join(lines))
+            rows.append([title, *map(", ".join, columns)])
+    _show("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+def _mention(claim: Claim) -> str:
+    equation = f" {{eq}}`{claim.name}`" if claim.kind == "equation" else ""
+    return f"`{claim.name}`{equation}"
 
 
 def show_exemptions() -> None:
