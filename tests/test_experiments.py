@@ -46,8 +46,11 @@ def test_recorded_folds_of_the_papers_table(table, method):
 
 
 @needs_data
-def test_recorded_rows_beyond_the_papers_grid():
+def test_recorded_rows_beyond_the_papers_grid(monkeypatch):
     old = recorded("spectral_further", table="Segmentation", fold=0)["methods"]
+    # The whole search takes a minute, and the test above repeats one. So refit only its winner.
+    winner = old["local, gentle"]["chosen"]
+    monkeypatch.setattr(spectral, "searched", lambda table, model, grid: model.set_params(**winner))
     new = spectral.further("Segmentation", 0)["methods"]
     assert new.keys() == old.keys()
     for method in ("many prototypes", "many local", "local, gentle"):  # SGD's end depends too much on rounding

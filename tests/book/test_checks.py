@@ -1,6 +1,7 @@
 """A check speaks to a reader, and fails nbval, the build and the refresh."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -98,11 +99,10 @@ def test_a_reader_is_told_and_the_chapter_runs_on(project):
 @pytest.mark.parametrize(
     "command",
     [
-        ("-m", "pytest", "--nbval", "book/false.ipynb"),
         ("-c", "from jupyter_book.cli.main import main; main()", "build", "."),
         ("book/support/refresh.py",),
     ],
-    ids=["nbval", "build", "refresh"],
+    ids=["build", "refresh"],
 )
 def test_a_false_claim_fails(project, command):
     false_chapter(project)
@@ -110,7 +110,8 @@ def test_a_false_claim_fails(project, command):
     assert code != 0 and "FalseClaim" in printed and "0.5 is not below 0.1" in printed
 
 
-def test_under_nbval_a_change_of_sign_fails_and_one_of_layout_passes(project):
+def test_under_nbval_a_false_claim_and_a_changed_sign_fail_and_another_layout_passes(project):
+    false_chapter(project)
     right = r"-\,\Omega \sum_j \chi_j\, z_j z_j^\top"
     for name, latex in [
         ("relaid", r"- \Omega\;\sum_{j} \left( z_{j}\,\chi_j z^{\top}_j \right)"),
@@ -122,9 +123,12 @@ def test_under_nbval_a_change_of_sign_fails_and_one_of_layout_passes(project):
         (project / "book" / name).mkdir()
         nbformat.write(notebook, project / "book" / name / "a1_gradient.ipynb")
 
-    assert run(project, "-m", "pytest", "--nbval", "book/relaid")[0] == 0
-    code, printed = run(project, "-m", "pytest", "--nbval", "-x", "book/flipped")
-    assert code == 1 and "Equation (gradient-omega) does not hold" in printed
+    _, printed = run(project, "-m", "pytest", "--nbval", "-rA", "book")
+    outcomes = set(re.findall(r"^(PASSED|FAILED) book/([a-z]+)", printed, re.M))
+    assert {name for outcome, name in outcomes if outcome == "FAILED"} == {"false", "flipped"}
+    assert ("PASSED", "relaid") in outcomes
+    assert "FalseClaim" in printed and "0.5 is not below 0.1" in printed
+    assert "Equation (gradient-omega) does not hold" in printed
 
 
 def test_a_display_that_no_check_reads_is_noticed(tmp_path):
