@@ -7,7 +7,7 @@ from .._core import Array
 from .._core.checks import check_floats
 
 
-def _row_space(matrix: Array, rtol: float) -> Array:
+def row_space(matrix: Array, rtol: float) -> Array:
     _, sigma, Vt = np.linalg.svd(matrix, full_matrices=False)
     return Vt[sigma > rtol * sigma[0]]
 
@@ -47,7 +47,7 @@ def project_omega(X: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol:
     """
     omega = check_floats("omega", omega, 2)
     X = _alike("X", X, omega)
-    basis = _row_space(X - X.mean(axis=0) if centred else X, rtol)
+    basis = row_space(X - X.mean(axis=0) if centred else X, rtol)
     return omega @ basis.T @ basis
 
 
@@ -56,7 +56,7 @@ def project_prototypes(
 ) -> Array:
     """Move each prototype along the null space of Ω, to the point nearest to `centre` or else to the origin."""
     omega = check_floats("omega", omega, 2)
-    W, basis = _alike("prototypes", prototypes, omega), _row_space(omega, rtol)
+    W, basis = _alike("prototypes", prototypes, omega), row_space(omega, rtol)
     origin = 0 if centre is None else _alike("centre", centre, omega, 1)
     return origin + (W - origin) @ basis.T @ basis
 

@@ -11,6 +11,7 @@ from .._core import Array
 from .._core.checks import check_number
 from ._balance import Balance
 from ._derivatives import combinations, scatter
+from ._projections import row_space
 
 _SPAN = 1e-5  # a direction with less than this share of the widest spread is absent, as it is for a fit
 
@@ -165,6 +166,7 @@ def _unseen(balance: Balance, omega: Array) -> Array:
         return null_space(omega)
     # Weight parked outside the span would lower a local model's cost, but a fit does not allow it.
     spread = balance.X.std(axis=0)
-    _, sigma, Vt = np.linalg.svd(balance.X / np.where(spread > 0, spread, np.inf), full_matrices=False)
-    span = np.linalg.qr((Vt[sigma > _SPAN * sigma[0]] * spread).T)[0]
+    standardised = balance.X / np.where(spread > 0, spread, np.inf)
+    axes = row_space(standardised, _SPAN) * spread
+    span = np.linalg.qr(axes.T).Q
     return span @ null_space(omega @ span)
