@@ -28,7 +28,13 @@ browser-test: $(READY)
 faults: $(READY)
 	cd book && ../.venv/bin/python -m experiments.faults
 
+IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+
+# An environment that an older Python made, or that was left half made, is made anew.
 $(READY): requirements.txt pyproject.toml
-	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	@{ .venv/bin/python $(IS_RECENT) && test -x .venv/bin/pip; } 2>/dev/null || rm -rf .venv
+	@test -d .venv || $(PYTHON) $(IS_RECENT) || \
+		{ echo "gmlvq needs Python 3.11 or later, which $(PYTHON) is not. Name one: make PYTHON=python3.12" >&2; exit 1; }
+	test -d .venv || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install -r requirements.txt
 	touch $@

@@ -1,13 +1,13 @@
 """Generalized Matrix Learning Vector Quantization: prototypes and a metric that a person can read."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from . import penalties, solvers, theory
-from ._core.objective import cost_and_gradient
+from ._core.gradient import cost_and_gradient
 from ._estimators.explanation import Explanation
 from ._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
-from ._storage import load, save
+from ._storage.archive import load, save
 from ._validation.result import Validation
 from ._validation.run import validate
 
@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
     if name in ("datasets", "plots"):  # on demand: they bring in pooch and Matplotlib
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ Otherwise it downloads its files once into the user's cache. Either way they are
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ import pandas as pd
 import pooch
 from sklearn.utils import Bunch
 
-from ._core import Array
+from ._core import Array, Seed
 from ._core.checks import check_integer, check_number
 
 __all__ = ["load_oil_flow", "load_segmentation", "load_usps", "make_gaussians", "make_xor"]
 
+_TIMEOUT = 30  # seconds without an answer
 _URLS = {
     "segmentation": "https://archive.ics.uci.edu/ml/machine-learning-databases/image/",
     "oil": "https://github.com/lawrennd/datasets_mirror/raw/2eb6dce7501464457465facc7ef9334250efe4b4/three_phase_oil_flow/",
@@ -50,7 +51,9 @@ _USPS_CONTENT = {
 }
 
 
-def make_gaussians(n_samples: int = 200, n_features: int = 10, *, random_state: Any = None) -> tuple[Array, Array]:
+def make_gaussians(
+    n_samples: int = 200, n_features: int = 10, *, random_state: Seed | Sequence[int] = None
+) -> tuple[Array, Array]:
     """Draw the thesis's two Gaussian classes.
 
     Their centres are (1, …, 1) and (−1, …, −1), and they share the covariance AᵀA, where the
@@ -64,14 +67,16 @@ def make_gaussians(n_samples: int = 200, n_features: int = 10, *, random_state: 
     >>> X.shape, y.tolist()
     ((4, 3), [0, 1, 0, 1])
     """
-    P, N = check_integer("n_samples", n_samples, 2), check_integer("n_features", n_features)
-    rng, y = np.random.default_rng(random_state), np.arange(P) % 2
+    P = check_integer("n_samples", n_samples, 2)
+    N = check_integer("n_features", n_features)
+    rng = np.random.default_rng(random_state)
+    y = np.arange(P) % 2
     mixing = rng.uniform(-1, 1, (N, N))
     return rng.standard_normal((P, N)) @ mixing + (1 - 2 * y)[:, None], y
 
 
 def make_xor(
-    n_samples: int = 400, *, spread: float = 0.35, noise: float = 0.5, random_state: Any = None
+    n_samples: int = 400, *, spread: float = 0.35, noise: float = 0.5, random_state: Seed | Sequence[int] = None
 ) -> tuple[Array, Array]:
     """Draw our reading of the paper's XOR problem, with six features.
 
@@ -79,7 +84,8 @@ def make_xor(
     the two signs differ. Features 1 to 3 are copies of the first coordinate, each with its own
     added `noise`. Feature 4 is the second coordinate, and features 5 and 6 are standard noise.
     """
-    P, rng = check_integer("n_samples", n_samples, 4), np.random.default_rng(random_state)
+    P = check_integer("n_samples", n_samples, 4)
+    rng = np.random.default_rng(random_state)
     corners = np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]])[np.arange(P) % 4]
     plane = corners + check_number("spread", spread, least=0) * rng.standard_normal((P, 2))
     copies = plane[:, :1] + check_number("noise", noise, least=0) * rng.standard_normal((P, 3))
@@ -92,7 +98,9 @@ def _sha256(content: bytes) -> str:
 
 def _fetch(folder: str, name: str, is_equivalent: Callable[[Path], bool] = lambda path: False) -> Path:
     local = os.environ.get("GMLVQ_DATA")
-    path, url = Path(local or pooch.os_cache("gmlvq")).expanduser().resolve() / folder / name, _URLS[folder] + name
+    root = Path(local or pooch.os_cache("gmlvq")).expanduser().resolve()
+    path = root / folder / name
+    url = _URLS[folder] + name
     remedy = f"Download {url} and save it as {path}."
     if path.is_file() and (_sha256(path.read_bytes()) == _SHA256[name] or is_equivalent(path)):
         return path
@@ -100,8 +108,9 @@ def _fetch(folder: str, name: str, is_equivalent: Callable[[Path], bool] = lambd
         raise OSError(f"{name} is damaged, or is another file: its checksum does not match. {remedy}")
     if local:
         raise FileNotFoundError(f"{name} is not in the folder that GMLVQ_DATA names. {remedy}")
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)  # older versions of pooch would wait for ever
     try:
-        return Path(pooch.retrieve(url, f"sha256:{_SHA256[name]}", name, path.parent))
+        return Path(pooch.retrieve(url, f"sha256:{_SHA256[name]}", name, path.parent, downloader=downloader))
     except (OSError, ValueError) as error:
         raise OSError(f"Could not download {name} ({error}). {remedy}") from None
 
@@ -134,9 +143,8 @@ def load_oil_flow(subset: str = "train", *, return_X_y: bool = False) -> Any:
     for :func:`load_segmentation`.
     """
     parts = _subset(subset, {"train": "DataTrn", "validation": "DataVdn", "test": "DataTst"})
-    X, one_hot = (
-        np.vstack([np.loadtxt(_fetch("oil", f"{part}{kind}.txt")) for part in parts]) for kind in ("", "Lbls")
-    )
+    X = np.vstack([np.loadtxt(_fetch("oil", f"{part}.txt")) for part in parts])
+    one_hot = np.vstack([np.loadtxt(_fetch("oil", f"{part}Lbls.txt")) for part in parts])
     return _result(X, one_hot.argmax(axis=1), [f"beam {i + 1}" for i in range(X.shape[1])], return_X_y)
 
 
@@ -145,7 +153,8 @@ def _has_usps_content(path: Path) -> bool:
         rows = np.loadtxt(path, ndmin=2)
     except Exception:  # gzip, zlib and the parser each have their own ways to report damage
         return False
-    pixels, labels = np.round(1000 * rows[:, 1:]).astype("<i2"), rows[:, 0].astype("u1")
+    pixels = np.round(1000 * rows[:, 1:]).astype("<i2")
+    labels = rows[:, 0].astype("u1")
     return (_sha256(pixels.tobytes()), _sha256(labels.tobytes())) == _USPS_CONTENT[path.name]
 
 
@@ -157,6 +166,5 @@ def load_usps(subset: str = "all", *, return_X_y: bool = False) -> Any:
     """
     names = _subset(subset, {"train": "zip.train.gz", "test": "zip.test.gz"})
     rows = np.vstack([np.loadtxt(_fetch("usps", name, _has_usps_content)) for name in names])
-    return _result(
-        rows[:, 1:].copy(), rows[:, 0].astype(int), [f"pixel {i}" for i in range(rows.shape[1] - 1)], return_X_y
-    )
+    pixels = rows[:, 1:].copy()
+    return _result(pixels, rows[:, 0].astype(int), [f"pixel {i}" for i in range(pixels.shape[1])], return_X_y)

@@ -19,7 +19,7 @@ __all__ = ["SCAD", "LogDet", "Nuclear", "Penalty"]
 
 
 class Penalty(ABC):
-    """The base of all penalties. A subclass defines :meth:`raw`."""
+    """The base of all penalties. A subclass defines :meth:`raw`, and may declare the traits below."""
 
     #: The weight that an estimator uses when its `beta` is None.
     default_beta: ClassVar[float] = 0.01
@@ -27,22 +27,40 @@ class Penalty(ABC):
     spectral: ClassVar[bool] = False
     #: Whether a negative weight makes sense.
     signed: ClassVar[bool] = False
+    #: Whether :meth:`raw` reads a vector as a diagonal. If this is not declared, GRLVQ tries it
+    #: out, and hands it the full matrix if a vector gives another result.
+    takes_diagonal: ClassVar[bool] = False
 
     @abstractmethod
     def raw(self, omega: Array) -> tuple[float, Array]:
         """Return the value and gradient for one matrix or diagonal, without normalising it."""
+
+    def minorant(self) -> "Penalty | None":
+        """Return a cheaper penalty that is nowhere higher, and equal at a symmetric root of Λ, if there is one.
+
+        Under a negative β both have the same minima, so a fit to a wide table descends on that one.
+        """
+        return None
 
     def __call__(self, omega: ArrayLike) -> tuple[float, Array]:
         omega = check_floats("omega", omega, 1, 2, 3, finite=False)
         if omega.ndim == 3:
             values, gradients = zip(*map(self, omega), strict=True)
             return float(np.mean(values)), np.array(gradients) / len(omega)
+
         norm = np.linalg.norm(omega)
         if not 0 < norm < np.inf:
             return np.inf, np.zeros_like(omega)
         unit = omega / norm
         value, G = self.raw(unit)
         return value, (G - np.vdot(G, unit) * unit) / norm
+
+
+class _Trace(Penalty):
+    """Tr Ω of a square matrix, which reaches the nuclear norm if Ω is positive semi-definite."""
+
+    def raw(self, omega: Array) -> tuple[float, Array]:
+        return float(np.trace(omega)), np.eye(len(omega))
 
 
 @dataclass(frozen=True)
@@ -72,6 +90,7 @@ class Nuclear(Penalty):
     default_beta = -0.02
     spectral = True
     signed = True
+    takes_diagonal = True
 
     def __post_init__(self) -> None:
         check_number("p", self.p, above=0)
@@ -90,6 +109,12 @@ class Nuclear(Penalty):
         value, slopes = self._of_eigenvalues(sigma**2)
         return value, (U * (slopes * sigma)) @ Vt
 
+    def minorant(self) -> Penalty | None:
+        """Return the trace, which takes no decomposition, if this is the nuclear norm with next to no smoothing."""
+        if self.p == 1 and self.smoothing <= 1e-8:
+            return _Trace()
+        return None
+
     def _of_eigenvalues(self, eigenvalues: Array) -> tuple[float, Array]:
         shifted = eigenvalues + self.smoothing
         terms = shifted ** (self.p / 2)
@@ -106,12 +131,16 @@ class LogDet(Penalty):
 
     default_beta = 0.002
     spectral = True
+    takes_diagonal = True
 
     def raw(self, omega: Array) -> tuple[float, Array]:
         if omega.ndim == 1:
-            return (float(-np.log(np.abs(omega)).sum()), -1 / omega) if omega.all() else (np.inf, 0 * omega)
+            if not omega.all():
+                return np.inf, 0 * omega
+            return float(-np.log(np.abs(omega)).sum()), -1 / omega
+        gram = omega @ omega.T
         try:
-            root = np.linalg.cholesky(gram := omega @ omega.T)
+            root = np.linalg.cholesky(gram)
             return float(-np.log(np.diag(root)).sum()), -np.linalg.solve(gram, omega)
         except np.linalg.LinAlgError:
             return np.inf, 0 * omega
@@ -138,6 +167,7 @@ class SCAD(Penalty):
     a: float = 3.7
     smoothing: float = 0.0
     default_beta = 0.02
+    takes_diagonal = True
 
     def __post_init__(self) -> None:
         check_number("threshold", self.threshold, above=0)
@@ -145,7 +175,8 @@ class SCAD(Penalty):
         check_number("smoothing", self.smoothing, least=0)
 
     def raw(self, omega: Array) -> tuple[float, Array]:
-        kappa, a = self.threshold / np.sqrt(omega.size), self.a
+        a = self.a
+        kappa = self.threshold / np.sqrt(omega.size)
         t = np.sqrt(omega**2 + self.smoothing * kappa**2)
         bend = t.clip(kappa, a * kappa) - kappa
         value = kappa * np.minimum(t, a * kappa) - bend**2 / (2 * (a - 1))

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import os
+import socket
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -110,3 +111,11 @@ def test_xor():
     for copy in range(3):
         assert_array_equal(X[:, copy] * X[:, 3] < 0, y)
     assert_allclose(np.cov(X[:, 4:].T, y), np.diag([1, 1, 0.25]), atol=0.1)
+
+
+def test_a_server_that_never_answers_is_given_up(server, monkeypatch):
+    monkeypatch.setattr(datasets, "_TIMEOUT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setitem(datasets._URLS, "segmentation", f"http://127.0.0.1:{silent.getsockname()[1]}/")
+        with pytest.raises(OSError, match=r"Could not download .*timeout=0.2"):
+            datasets.load_segmentation()

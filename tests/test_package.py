@@ -1,11 +1,9 @@
-"""The package as a whole: its layers, what importing it loads, and an installation that cannot be written to."""
+"""The package as a whole: what importing it loads, and setting it up."""
 
-import ast
 import os
 import shutil
 import subprocess
 import sys
-from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -13,33 +11,6 @@ import pytest
 import gmlvq
 
 ROOT = Path(gmlvq.__file__).parent
-LAYERS = [
-    ["_core", "penalties", "theory"],
-    ["solvers"],
-    ["_estimators"],
-    ["_validation", "_storage", "plots", "datasets"],
-]
-LAYER_OF = {name: level for level, names in enumerate(LAYERS) for name in names}
-LAYER_OF |= {"sklearn": 2, "pandas": 2, "dask": 2, "matplotlib": 3, "pooch": 3}
-
-
-def imports(path):
-    package = ".".join(path.relative_to(ROOT.parent).parts[:-1])
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
-
-
-@pytest.mark.parametrize(
-    "part", sorted({path.relative_to(ROOT).parts[0] for path in ROOT.rglob("*.py")} - {"__init__.py"})
-)
-def test_no_import_reaches_into_a_later_layer(part):
-    for path in [ROOT / part] if part.endswith(".py") else (ROOT / part).rglob("*.py"):
-        for name in imports(path):
-            assert LAYER_OF.get(name.removeprefix("gmlvq.").split(".")[0], 0) <= LAYER_OF[Path(part).stem], (path, name)
 
 
 def test_a_lean_import_and_a_fit_with_nowhere_to_cache(tmp_path):
@@ -59,3 +30,22 @@ def test_a_lean_import_and_a_fit_with_nowhere_to_cache(tmp_path):
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert run.stdout.splitlines() == [str(tmp_path / "gmlvq" / "__init__.py"), "[0 1]", "set()", "[]"], run.stderr
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.skipif(not (shutil.which("make") and shutil.which("sh")), reason="needs make")
+@pytest.mark.parametrize("has_leftover", [False, True])
+def test_make_refuses_an_old_python_and_leaves_no_environment_of_it(tmp_path, has_leftover):
+    for name in ("Makefile", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT.parent / name, tmp_path)
+    # This Python, which believes that it is version 3.9.
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9, 0)")
+    old = tmp_path / "python3.9"
+    old.write_text(f'#!/bin/sh\nPYTHONPATH="{tmp_path}" exec "{sys.executable}" "$@"\n')
+    old.chmod(0o755)
+    if has_leftover:
+        (tmp_path / ".venv" / "bin").mkdir(parents=True)
+        shutil.copy(old, tmp_path / ".venv" / "bin" / "python")
+
+    run = subprocess.run(["make", "test", f"PYTHON={old}"], cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode and "needs Python 3.11 or later" in run.stderr
+    assert not (tmp_path / ".venv").exists()

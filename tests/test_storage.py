@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from gmlvq import GMLVQ, load, save
@@ -76,7 +77,9 @@ def test_parameters_survive(options, path):
     assert load(path).solver_ == model.solver_
 
 
-@pytest.mark.parametrize("seed", [np.random.RandomState, np.random.default_rng])
+@pytest.mark.parametrize(
+    "seed", [np.random.RandomState, np.random.default_rng, lambda n: np.random.RandomState(np.random.PCG64(n))]
+)
 def test_a_random_generator_keeps_its_state(seed, path):
     save(model := GMLVQ(random_state=seed(3), prototypes_per_class=2).fit(X, y), path)
     assert load(path).random_state.random() == model.random_state.random()
@@ -93,6 +96,25 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs modes and pipes")
+def test_a_private_file_stays_private_and_a_pipe_stays_a_pipe(path):
+    path.chmod(0o600)
+    save(load(path), path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(pipe := path.with_name("pipe"))
+    with pytest.raises(OSError, match="pipe"):
+        save(load(path), pipe)
+    assert pipe.is_fifo()
+
+
+def test_a_model_that_would_not_load_is_not_saved(path):
+    model, before = load(path), path.read_bytes()
+    model.temperature_ = -1.0
+    with pytest.raises(ValueError, match="temperature"):
+        save(model, path)
+    assert path.read_bytes() == before
+
+
 def test_what_cannot_be_saved(path):
     class Custom(Nuclear):
         pass
@@ -101,6 +123,8 @@ def test_what_cannot_be_saved(path):
         save(GMLVQ(), path)
     with pytest.raises(TypeError, match="pipeline"):
         save(make_pipeline(GMLVQ()).fit(X, y), path)
+    with pytest.raises(TypeError, match="best_estimator_"):
+        save(GridSearchCV(GMLVQ(), {"gamma": [2]}, cv=2).fit(X, y), path)
     with pytest.raises(TypeError, match="Custom"):
         save(GMLVQ(penalty=Custom()).fit(X, y), path)
     with pytest.raises(FileNotFoundError, match="no folder"):
@@ -129,6 +153,12 @@ def test_damage_is_refused_or_harmless(path):
         (lambda header, arrays: header["state"].pop("omega"), "damaged"),
         (lambda header, arrays: arrays.update({header["state"]["omega"]["array"]: np.eye(3)}), "shapes"),
         (lambda header, arrays: arrays[header["state"]["omega"]["array"]].fill(np.nan), "not finite"),
+        (lambda header, arrays: header["state"].update(temperature=-1), "temperature"),
+        (lambda header, arrays: header["state"].update(rows_seen=-5), "rows_seen"),
+        (lambda header, arrays: header["state"].update(names={"list": ["a"]}), "shapes"),
+        (lambda header, arrays: arrays[header["state"]["omega"]["array"]].fill(0), "omega is zero"),
+        (lambda header, arrays: arrays[header["state"]["scale"]["array"]].fill(-1), "not positive"),
+        (lambda header, arrays: arrays[header["state"]["prototype_labels"]["array"]].fill(1), "labels"),
         (lambda header, arrays: arrays.update(array0=np.array([0, 1, 2], object)), "pickle"),
     ],
 )
@@ -146,6 +176,17 @@ def test_a_version_1_file_still_loads():
     assert_allclose(model.predict_proba(rows), expected[model.classes_], atol=1e-9)
     assert_allclose(model.transform(rows), expected[["axis 1", "axis 2"]], atol=1e-9)
     assert model.solver_ == LBFGS(line_search="weak")
+
+
+def test_a_random_state_in_the_form_of_version_1_still_loads(path):
+    name, key, *rest = np.random.RandomState(3).get_state()
+
+    def as_version_1(header, arrays):
+        arrays["key"] = key
+        header["parameters"]["random_state"] = {"random_state": {"tuple": [name, {"array": "key"}, *rest]}}
+
+    rewrite(path, as_version_1)
+    assert load(path).random_state.random() == np.random.RandomState(3).random()
 
 
 def test_a_solver_pickled_before_it_had_a_choice_of_search_keeps_the_weak_one():

@@ -172,3 +172,19 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
         assert ("th", name) in page.texts and ("text", name) in page.texts
     assert not {"script", "i", "u", "link"} & {*page.tags, *Page(result._repr_html_()).tags}
     assert ("th", names[0]) in Page(result._repr_html_()).texts
+
+
+def test_a_failed_report_leaves_the_old_one_and_a_new_one_keeps_its_mode(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("disk full")
+
+    result, path = validate(GMLVQ(), *blobs(), cv=2, progress=False), tmp_path / "report.html"
+    path.write_text("the old report")
+    path.chmod(0o600)
+    mode = path.stat().st_mode
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="disk full"):
+        patch.setattr("os.fsync", full)
+        result.to_html(path)
+    assert path.read_text() == "the old report" and list(tmp_path.iterdir()) == [path]
+    result.to_html(path)
+    assert path.read_text(encoding="utf-8").startswith("<!doctype") and path.stat().st_mode == mode

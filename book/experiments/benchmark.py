@@ -26,7 +26,6 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from gmlvq import GMLVQ, cost_and_gradient, datasets
 from gmlvq.solvers import LBFGS, SGD, Objective
-from gmlvq.solvers._stochastic import _Examples
 
 from .recording import Row, record
 from .tables import Data, whole
@@ -122,21 +121,19 @@ def fit(table: str) -> Row:
 
 
 def sgd_step(table: str) -> Row:
+    """Time an epoch over twenty copies of the rows, less the evaluation of the cost that ends it."""
     X, y, means = standardised(table)
+    X, y = np.tile(X, (20, 1)), np.tile(y, 20)
     objective = Objective.from_arrays(X, y, means, [0, 1], np.eye(30) / np.sqrt(30), 5.0)
     solver = SGD(rate_prototypes=0.1, rate_omega=0.01, normalize=True)
-    examples = _Examples(objective, 1)
-    order = np.random.default_rng(0).permutation(np.arange(20 * len(X)) % len(X))
-    alone, with_history = fastest(
-        lambda: solver._epoch(examples, objective.start, order),
-        lambda: solver.minimize(
-            objective, objective.start, max_iter=20, random_state=0
-        ),  # also records each epoch's cost
-    )
+    epochs = solver.steps(objective, objective.start, 10**6, np.random.default_rng(0))
+    next(epochs)  # the start
+    with threadpool_limits(1):
+        epoch, cost = fastest(lambda: next(epochs), lambda: objective(objective.start))
     return {
-        "gmlvq": alone / len(order),
-        "with_history": with_history / len(order),
-        "sklvq": peer("sklvq_sgd", table, 20)["total"] / len(order),
+        "gmlvq": (epoch - cost) / len(X),
+        "with_history": epoch / len(X),
+        "sklvq": peer("sklvq_sgd", table, 20)["total"] / len(X),
     }
 
 

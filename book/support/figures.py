@@ -10,8 +10,9 @@ from IPython.display import HTML, display
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 
-from gmlvq.plots._style import COLOURS, class_style
+from gmlvq.plots import class_style
 
+COLOURS = [class_style(c)["color"] for c in range(10)]
 BLUE, ORANGE, GREEN, PINK, _, RED = COLOURS[:6]
 GREY = COLOURS[-1]
 Array = np.ndarray

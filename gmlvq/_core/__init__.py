@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Seed = int | np.random.Generator | np.random.RandomState | None

@@ -1,77 +1,70 @@
-"""Distances, the cost and its gradient.
+"""What one block of rows adds to the cost and its gradient, for each shape of Ω.
 
-Ω comes in three shapes: (N,) is a diagonal, (M, N) one shared matrix, and (K, M, N) local
-matrices, of which prototype j uses number `matrix_of[j]`.
+V holds the projected prototypes. Row j of A is the sum of χu over the times that prototype j
+wins, and row μ of R is −(χ₊u₊ + χ₋u₋).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from . import Array
-from .kernel import local_distances, local_pass, shared_pass
-from .table import Rows, block_sum
+from .compiler import compiled
+from .kernel import local_pass, shared_pass
 
 
-def matrix_numbers(omega: Array, labels: Array) -> Array:
-    """Return `matrix_of`: local matrices belong to one prototype each, or else to one class each."""
-    return np.arange(len(labels)) if len(omega) == len(labels) else labels
+class Sums(NamedTuple):
+    cost: float
+    A: Array
+    RX: Array  # RᵀX, in the shape of Ω
 
 
-def project(X: Array, omega: Array) -> Array:
-    """Return Ωx for each row x; with local matrices, one result for each matrix."""
-    if omega.ndim == 1:
-        return X * omega
-    columns = omega.reshape(-1, omega.shape[-1]).T
-    if columns.size < 2**14:  # BLAS has a faster way for small matrices if neither is transposed
-        columns = np.ascontiguousarray(columns)
-    return (X @ columns).reshape(len(X), *omega.shape[:-1])
-
-
-def project_prototypes(W: Array, omega: Array, matrix_of: Array) -> Array:
-    """Return Ωw for each prototype w, under its own matrix."""
-    return project(W, omega) if omega.ndim < 3 else np.einsum("jmn,jn->jm", omega[matrix_of], W)
-
-
-def distances(X: Array, W: Array, omega: Array, matrix_of: Array) -> Array:
-    """Return the P×L distances. For precision, X and W should lie around the origin."""
-    Z, V = project(X, omega), project_prototypes(W, omega, matrix_of)
-    if omega.ndim == 3:
-        return local_distances(Z, V, matrix_of)
-    return np.maximum(np.vecdot(Z, Z)[:, None] + (Z @ (-2 * V.T) + (V * V).sum(axis=1)), 0)
-
-
-def shared_block(
-    X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float
-) -> tuple[float, Array, Array]:
-    """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
-    Z = project(X, omega)
+@compiled
+def _ranking(Z: Array, V: Array) -> Array:
+    """Return ‖v‖²/2 − z·v, which sorts the prototypes as their distances do."""
     ranking = Z @ np.ascontiguousarray(-V.T)
-    ranking += 0.5 * np.vecdot(V, V)  # ‖v‖²/2 − z·v sorts as the distances do
+    halves = 0.5 * (V * V).sum(axis=1)
+    for mu in range(len(Z)):
+        for j in range(len(V)):
+            ranking[mu, j] += halves[j]
+    return ranking
+
+
+@compiled
+def shared_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> Sums:
+    """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
+    Z = X @ np.ascontiguousarray(omega.T)
+    ranking = _ranking(Z, V)
     A = np.zeros(V.shape)
     cost = shared_pass(Z, V, ranking, y, weight, labels, gamma, A)
     R = Z  # the pass has overwritten it
-    return cost, A, R.T @ X if omega.ndim == 2 else np.einsum("pn,pn->n", R, X)
+    return Sums(cost, A, R.T @ X)
 
 
-def _local_block(
+def diagonal_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> Sums:
+    """Do the same where Ω is a diagonal, so that only the diagonal of RᵀX counts."""
+    Z = X * omega
+    A = np.zeros(V.shape)
+    cost = shared_pass(Z, V, _ranking(Z, V), y, weight, labels, gamma, A)
+    R = Z
+    return Sums(cost, A, np.einsum("pn,pn->n", R, X))
+
+
+def under_each_matrix(X: Array, omega: Array) -> Array:
+    """Return Z, where Z[μ, k] is row μ as local matrix k projects it."""
+    K, M, N = omega.shape
+    Z = X @ omega.reshape(K * M, N).T
+    return Z.reshape(len(X), K, M)
+
+
+def local_block(
     X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float, matrix_of: Array
-) -> tuple[float, Array, Array]:
-    Z = project(X, omega)
-    A, R = np.zeros_like(V), np.zeros_like(Z)
+) -> Sums:
+    """Do the same for local matrices, each of which has its own R."""
+    K, M, N = omega.shape
+    Z = under_each_matrix(X, omega)
+    A = np.zeros(V.shape)
+    R = np.zeros(Z.shape)
     cost = local_pass(Z, V, matrix_of, y, weight, labels, gamma, A, R)
-    return cost, A, (R.reshape(len(X), omega[..., 0].size).T @ X).reshape(omega.shape)
-
-
-def evaluate(
-    table: Rows, W: Array, labels: Array, omega: Array, gamma: float, matrix_of: Array
-) -> tuple[float, Array, Array]:
-    """Return the weighted sum of φ(e) over the table, and its gradients in W and Ω."""
-    V = project_prototypes(W, omega, matrix_of)
-    if omega.ndim == 3:
-        cost, A, grad_omega = block_sum(table, _local_block, V, labels, omega, gamma, matrix_of)
-        for j, k in enumerate(matrix_of):
-            grad_omega[k] += np.outer(A[j], W[j])
-        return cost, np.einsum("jm,jmn->jn", A, omega[matrix_of]), grad_omega
-    cost, A, RX = block_sum(table, shared_block, V, labels, omega, gamma)
-    if omega.ndim == 1:
-        return cost, A * omega, RX + (A * W).sum(axis=0)
-    return cost, A @ omega, RX + A.T @ W
+    RX = R.reshape(len(X), K * M).T @ X
+    return Sums(cost, A, RX.reshape(K, M, N))

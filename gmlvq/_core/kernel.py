@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from . import Array
-from .machine import compiled
+from .compiler import compiled
 
 
 @compiled
@@ -15,7 +15,8 @@ def example_terms(d_plus: float, d_minus: float, gamma: float) -> tuple[float, f
     if total < 1e-290:  # on both prototypes at once: undecided, and pulled nowhere
         return (0.5 if gamma else 0.0), 0.0, 0.0
     e = (d_plus - d_minus) / total
-    phi, slope = e, 1.0
+    phi = e
+    slope = 1.0
     if gamma:
         phi = 1.0 / (1.0 + math.exp(-gamma * e))
         slope = gamma * phi * (1.0 - phi)
@@ -26,12 +27,15 @@ def example_terms(d_plus: float, d_minus: float, gamma: float) -> tuple[float, f
 @compiled
 def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, int]:
     """Return the nearest prototype to row μ that has the label, and the nearest that has not."""
-    plus, minus, d_plus, d_minus = 0, 0, np.inf, np.inf
+    plus = minus = 0
+    d_plus = d_minus = np.inf
     for j in range(len(labels)):  # without branches, which the processor could not predict
         right = distances[mu, j] if labels[j] == label else np.inf
         wrong = np.inf if labels[j] == label else distances[mu, j]
-        plus, d_plus = j if right < d_plus else plus, min(right, d_plus)
-        minus, d_minus = j if wrong < d_minus else minus, min(wrong, d_minus)
+        plus = j if right < d_plus else plus
+        minus = j if wrong < d_minus else minus
+        d_plus = min(right, d_plus)
+        d_minus = min(wrong, d_minus)
     return plus, minus
 
 
@@ -46,21 +50,29 @@ def shared_pass(
     """
     B, M = Z.shape
     pair = np.empty((B, 2), np.uint32)
-    d, chi, cost = np.empty((B, 2)), np.empty((B, 2)), 0.0
     for mu in range(B):
         pair[mu, 0], pair[mu, 1] = winners(ranking, mu, labels, y[mu])
+
+    d = np.empty((B, 2))
     for mu in range(B):
-        plus, minus, d_plus, d_minus = pair[mu, 0], pair[mu, 1], 0.0, 0.0
+        d_plus = d_minus = 0.0
         for m in range(M):
-            d_plus += (Z[mu, m] - V[plus, m]) ** 2
-            d_minus += (Z[mu, m] - V[minus, m]) ** 2
-        d[mu, 0], d[mu, 1] = d_plus, d_minus
+            d_plus += (Z[mu, m] - V[pair[mu, 0], m]) ** 2
+            d_minus += (Z[mu, m] - V[pair[mu, 1], m]) ** 2
+        d[mu, 0] = d_plus
+        d[mu, 1] = d_minus
+
+    cost = 0.0
+    chi = np.empty((B, 2))
     for mu in range(B):
         phi, chi[mu, 0], chi[mu, 1] = example_terms(d[mu, 0], d[mu, 1], gamma)
         cost += weight[mu] * phi
+
     for mu in range(B):
-        plus, minus = pair[mu, 0], pair[mu, 1]
-        chi_plus, chi_minus = weight[mu] * chi[mu, 0], weight[mu] * chi[mu, 1]
+        plus = pair[mu, 0]
+        minus = pair[mu, 1]
+        chi_plus = weight[mu] * chi[mu, 0]
+        chi_minus = weight[mu] * chi[mu, 1]
         for m in range(M):
             pull = chi_plus * (Z[mu, m] - V[plus, m])
             push = chi_minus * (Z[mu, m] - V[minus, m])
@@ -76,7 +88,8 @@ def local_distances(Z: Array, V: Array, matrix_of: Array) -> Array:
     distances = np.empty((len(Z), len(V)))
     for mu in range(len(Z)):
         for j in range(len(V)):
-            k, d = matrix_of[j], 0.0
+            k = matrix_of[j]
+            d = 0.0
             for m in range(V.shape[1]):
                 d += (Z[mu, k, m] - V[j, m]) ** 2
             distances[mu, j] = d

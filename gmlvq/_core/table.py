@@ -1,13 +1,20 @@
 """Training rows, and sums over blocks of them. All that a batch fit learns from the data is such a sum."""
 
-from collections.abc import Callable, Iterable
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from functools import lru_cache, reduce
+from itertools import pairwise
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import Array
-from .machine import threads
+from .threads import shared_out
+
+Outcome = TypeVar("Outcome")
+Block = Callable[[Array], Array]  # from some rows to a result for each
 
 _GROUPS = 16  # fixed, so that the order of a sum, and hence its rounding, does not depend on the threads
 
@@ -15,77 +22,102 @@ _GROUPS = 16  # fixed, so that the order of a sum, and hence its rounding, does 
 class Rows(Protocol):
     """A table in one or more parts, each a `Table`, wherever they lie."""
 
-    def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+    def each(self, function: Callable[..., Outcome], *args: object) -> list[Outcome]:
         """Return `function(part, *args)` for every part."""
 
-    def apply(self, function: Callable[..., "Table"], *args: Any) -> "Rows":
+    def apply(self, function: Callable[..., "Table"], *args: object) -> "Rows":
         """Return the table whose parts are `function(part, *args)`."""
+
+    def kept(self) -> "Rows":
+        """Return the table with its parts computed, for many passes over them."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows in memory, with their class numbers and weights. `offset` is the number of the first row."""
+    """Rows in memory, with their class numbers and weights."""
 
     X: Array
     y: Array
     weight: Array
-    offset: int = 0
+    offset: int = 0  # the number of the first row
+    n_outputs: int = 0  # the numbers that a pass computes for a row, such as its distances
 
     def __sizeof__(self) -> int:
         """Tell a cluster's scheduler what it would cost to move this part, or it would move parts freely."""
         return self.X.nbytes + self.y.nbytes + self.weight.nbytes
 
-    def each(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+    def each(self, function: Callable[..., Outcome], *args: object) -> list[Outcome]:
         return [function(self, *args)]
 
-    def apply(self, function: Callable[..., "Table"], *args: Any) -> "Table":
+    def apply(self, function: Callable[..., "Table"], *args: object) -> "Table":
         return function(self, *args)
 
-
-def over_blocks(X: Array, function: Callable[[slice], Any], gather: Callable[[Iterable[Any]], Any] = list) -> list[Any]:
-    """Call `function` on slices of rows that fit the processor's cache, and `gather` each group's results."""
-    size = min(max(2**16 // X.shape[1], 1024), 8192, max(2**21 // X.shape[1], 16))
-    n_blocks = max(-(-len(X) // size), 1)
-    blocks = [slice(len(X) * i // n_blocks, len(X) * (i + 1) // n_blocks) for i in range(n_blocks)]
-    n_groups = min(n_blocks, _GROUPS)
-    groups = [blocks[n_blocks * i // n_groups : n_blocks * (i + 1) // n_groups] for i in range(n_groups)]
-    return threads.map(lambda group: gather(map(function, group)), groups)
+    def kept(self) -> "Table":
+        return self
 
 
-def map_rows(X: Array, function: Callable[[Array], Array], shape: tuple[int, ...], dtype: Any = float) -> Array:
+def _even_slices(length: int, n: int) -> list[slice]:
+    borders = [length * i // n for i in range(n + 1)]
+    return [slice(first, last) for first, last in pairwise(borders)]
+
+
+@lru_cache(maxsize=64)
+def _groups(n_rows: int, width: int) -> list[list[slice]]:
+    """Cut the rows into blocks that fit the processor's cache, and those into the groups that threads share."""
+    size = min(max(2**16 // width, 1024), 8192)
+    size = min(size, max(2**21 // width, 16))  # very wide rows must not make a block large
+    n_blocks = max(-(-n_rows // size), 1)
+    blocks = _even_slices(n_rows, n_blocks)
+    return [blocks[group] for group in _even_slices(n_blocks, min(n_blocks, _GROUPS))]
+
+
+def map_rows(X: Array, function: Block, shape: tuple[int, ...], dtype: DTypeLike = float, n_outputs: int = 0) -> Array:
     """Apply `function` block by block, where it turns each row into an array of the given shape."""
     out = np.empty((len(X), *shape), dtype)
-    over_blocks(X, lambda rows: out.__setitem__(rows, function(X[rows])))
+
+    def fill(group: list[slice]) -> None:
+        for rows in group:
+            out[rows] = function(X[rows])
+
+    shared_out(fill, _groups(len(X), max(X.shape[1], n_outputs)))
     return out
 
 
-def _add(terms: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
-    total: tuple[Any, ...] = ()
-    for term in terms:
-        total = tuple(a + b for a, b in zip(total, term, strict=True)) if total else term
-    return total
+def _add(first: Any, second: Any) -> Any:
+    """Add two numbers or arrays, or two named tuples field by field."""
+    if isinstance(first, tuple):
+        return type(first)(*map(operator.add, first, second))
+    return first + second
 
 
-def _sum_part(part: Table, function: Callable[..., tuple[Any, ...]], *args: Any) -> tuple[Any, ...]:
-    return _add(over_blocks(part.X, lambda rows: function(part.X[rows], part.y[rows], part.weight[rows], *args), _add))
+def _sum_part(part: Table, function: Callable[..., Outcome], *args: object) -> Outcome:
+    groups = _groups(len(part.X), max(part.X.shape[1], part.n_outputs))
+    if len(groups) == 1:
+        return function(part.X, part.y, part.weight, *args)
+
+    def sum_group(group: list[slice]) -> Outcome:
+        terms = (function(part.X[rows], part.y[rows], part.weight[rows], *args) for rows in group)
+        return reduce(_add, terms)
+
+    return reduce(_add, shared_out(sum_group, groups))
 
 
-def block_sum(table: Rows, function: Callable[..., tuple[Any, ...]], *args: Any) -> tuple[Any, ...]:
-    """Add up the tuples `function(X, y, weight, *args)` over all blocks of rows."""
-    return _add(table.each(_sum_part, function, *args))
+def block_sum(table: Rows, function: Callable[..., Outcome], *args: object) -> Outcome:
+    """Add up `function(X, y, weight, *args)` over all blocks of rows."""
+    return reduce(_add, table.each(_sum_part, function, *args))
 
 
-def _map_part(part: Table, function: Callable[[Array], Array], width: int) -> Table:
-    return replace(part, X=map_rows(part.X, function, (width,)))
+def _map_part(part: Table, function: Block, width: int, n_outputs: int) -> Table:
+    return replace(part, X=map_rows(part.X, function, (width,)), n_outputs=n_outputs)
 
 
-def block_map(table: Rows, function: Callable[[Array], Array], width: int) -> Rows:
+def block_map(table: Rows, function: Block, width: int, n_outputs: int) -> Rows:
     """Return the table with `function` applied to its blocks of rows, which become `width` wide."""
-    return table.apply(_map_part, function, width)
+    return table.apply(_map_part, function, width, n_outputs)
 
 
-def sums_by(index: Array, n: int, X: Array, weight: Array) -> tuple[Array, Array]:
-    """Return the weighted sum of the rows, and their total weight, for each of the `n` values of `index`."""
+def sums_by(index: Array, n: int, X: Array, weight: Array) -> Array:
+    """Return the weighted sum of the rows for each of the `n` values of `index`."""
     membership = np.zeros((n, len(X)))
     membership[index, np.arange(len(X))] = weight
-    return membership @ X, membership.sum(axis=1)
+    return membership @ X

@@ -1,11 +1,13 @@
 """Why one row got its class."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from .._core import Array
+from .._fit.model import Model
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Explanation:
         of the margin. The shares sum to one, and a negative one speaks for the rival.
     """
 
-    label: Any
-    rival_label: Any
+    label: Hashable
+    rival_label: Hashable
     prototype: int
     rival: int
     margin: float
@@ -37,16 +39,52 @@ class Explanation:
     features: pd.DataFrame
 
 
-def contributions(x: Array, w: Array, w_rival: Array, omega: Array, omega_rival: Array) -> Array:
-    """Split d(x, rival) − d(x, w) among the features.
+def explain_row(model: Model, row: Array, names: list[str]) -> Explanation:
+    """Explain the prediction for a table of one row."""
+    labels = model.metric.labels
+    ranking = model.ranking(row)[0]
+    own = int(ranking.argmin())
+    rival = int(np.where(labels == labels[own], np.inf, ranking).argmin())
 
-    Under one shared Λ, feature i gets 2(x − m)ᵢ [Λ(w − rival)]ᵢ, where m is the midpoint of the
-    prototypes: its offset from the boundary times its weight in the boundary's normal.
+    parts = _contributions(model, model.columns.standardised(row)[0], own, rival)
+    margin = parts.sum()
+    distances = model.distances(row)[0]
+    unit = (model.columns.std / model.scale).max() ** 2  # of the distances between standard scores
+
+    features = {
+        "value": row[0],
+        "prototype": model.prototypes[own],
+        "rival": model.prototypes[rival],
+        "contribution": unit * parts,
+        "share": parts / (margin or np.nan),
+    }
+    classes = model.prototype_labels.tolist()
+    return Explanation(
+        label=classes[own],
+        rival_label=classes[rival],
+        prototype=own,
+        rival=rival,
+        margin=float(unit * margin),
+        certainty=float(margin / max(distances[own] + distances[rival], 1e-300)),
+        features=pd.DataFrame(features, names).iloc[np.argsort(-np.abs(parts), kind="stable")],
+    )
+
+
+def _contributions(model: Model, x: Array, own: int, rival: int) -> Array:
+    """Split d(x, rival) − d(x, own) among the features.
+
+    Under one shared Λ, feature i gets 2mᵢ[Λ(w − rival)]ᵢ, where m is the offset of x from the
+    prototypes' midpoint. That is its distance from the boundary times its weight in the boundary's normal.
     """
+    W, omega = model.standard
+    pair = replace(model.metric, matrix_of=model.metric.matrix_of[[own, rival]])
+    m = x - (W[own] + W[rival]) / 2
+    h = (W[own] - W[rival]) / 2
 
-    def quadratic(a: Array, b: Array, sign: int) -> Array:
-        rival, own = (O**2 * b if O.ndim == 1 else O.T @ (O @ b) for O in (omega_rival, omega))
-        return a * (rival + sign * own)
+    def under_both(vector: Array) -> Array:
+        """Return Λ times the vector, for the winner's Λ and for the rival's."""
+        return pair.back(pair.forth(np.array([vector, vector]), omega), omega)
 
-    m, h = x - (w + w_rival) / 2, (w - w_rival) / 2
-    return 2 * quadratic(m, h, 1) + quadratic(m, m, -1) + quadratic(h, h, -1)
+    own_m, rival_m = under_both(m)
+    own_h, rival_h = under_both(h)
+    return 2 * m * (rival_h + own_h) + m * (rival_m - own_m) + h * (rival_h - own_h)

@@ -5,20 +5,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._core import Array
+from .._core import Seed
+from .._core.metric import Diagonal, Fixed, Local, Shared
 from ..penalties import Penalty
 from ..solvers import Solver
-from .training import Trainable
+from .base import Estimator
 
 _Gamma = float | Sequence[float] | None
 
 
-def _store(arguments: dict[str, Any]) -> None:
-    """Keep a constructor's arguments as attributes, untouched, as scikit-learn asks."""
-    vars(arguments["self"]).update({name: value for name, value in arguments.items() if name != "self"})
-
-
-class GMLVQ(Trainable):
+class GMLVQ(Estimator):
     """Generalized Matrix Learning Vector Quantization.
 
     A row gets the class of the nearest prototype under the distance
@@ -45,7 +41,9 @@ class GMLVQ(Trainable):
         Iterations or epochs for each value of γ. None is 1000 for BFGS and L-BFGS, 200 for
         waypoint descent and 100 for the stochastic solvers.
     tol : float
-        Stop when five iterations have changed the cost by less than this.
+        Stop when five iterations have changed the cost by less than this. With 100 columns or
+        more, BFGS and L-BFGS also stop once five iterations have changed no training prediction,
+        and the cost by less than a hundred times this.
     standardize : bool
         Measure each column in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool
@@ -77,7 +75,8 @@ class GMLVQ(Trainable):
     temperature_ : float
         The T of `predict_proba`. Without `standardize`, it is in units of the widest column's variance.
     cost_history_ : array
-        The objective, penalty included, at the start and after each iteration.
+        The objective, penalty included, at the start and after each iteration. With 100 columns
+        or more and the default penalty, the entries between the first and the last are upper bounds.
     n_iter_ : int
         The iterations, over all values of γ.
     converged_ : bool
@@ -97,7 +96,7 @@ class GMLVQ(Trainable):
     ((3, 4), True)
     """
 
-    _omega_axes = 2
+    _metric = Shared
 
     def __init__(
         self,
@@ -117,12 +116,27 @@ class GMLVQ(Trainable):
         class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         verbose: bool | int = False,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
-        _store(locals())
+        self.prototypes_per_class = prototypes_per_class
+        self.n_components = n_components
+        self.gamma = gamma
+        self.penalty = penalty
+        self.beta = beta
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standardize = standardize
+        self.precondition = precondition
+        self.prototypes_init = prototypes_init
+        self.omega_init = omega_init
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
 
-class LGMLVQ(Trainable):
+class LGMLVQ(Estimator):
     """GMLVQ with local metrics: each prototype, or each class, has an Ω of its own.
 
     Each Λ has trace one. `omega_`, `lambda_` and `eigenvalues_` gain a first axis that runs
@@ -143,8 +157,7 @@ class LGMLVQ(Trainable):
     (3, 2, 4)
     """
 
-    _omega_axes = 3
-    matrix_per: str
+    _metric = Local
 
     def __init__(
         self,
@@ -165,17 +178,28 @@ class LGMLVQ(Trainable):
         class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         verbose: bool | int = False,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
-        _store(locals())
+        self.prototypes_per_class = prototypes_per_class
+        self.matrix_per = matrix_per
+        self.n_components = n_components
+        self.gamma = gamma
+        self.penalty = penalty
+        self.beta = beta
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standardize = standardize
+        self.precondition = precondition
+        self.prototypes_init = prototypes_init
+        self.omega_init = omega_init
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
-    def _n_matrices(self, labels: Array) -> tuple[int, ...]:
-        if not isinstance(self.matrix_per, str) or self.matrix_per not in ("prototype", "class"):
-            raise ValueError(f"matrix_per must be 'prototype' or 'class'; got {self.matrix_per!r}.")
-        return (len(labels) if self.matrix_per == "prototype" else int(labels[-1]) + 1,)
 
-
-class GRLVQ(Trainable):
+class GRLVQ(Estimator):
     """Generalized Relevance LVQ: a diagonal Ω, so one weight for each feature.
 
     The parameters are those of :class:`GMLVQ`, but `omega_init` is the diagonal as a vector.
@@ -190,7 +214,7 @@ class GRLVQ(Trainable):
     True
     """
 
-    _omega_axes = 1
+    _metric = Diagonal
 
     def __init__(
         self,
@@ -208,12 +232,25 @@ class GRLVQ(Trainable):
         class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         verbose: bool | int = False,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
-        _store(locals())
+        self.prototypes_per_class = prototypes_per_class
+        self.gamma = gamma
+        self.penalty = penalty
+        self.beta = beta
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standardize = standardize
+        self.prototypes_init = prototypes_init
+        self.omega_init = omega_init
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state
 
 
-class GLVQ(Trainable):
+class GLVQ(Estimator):
     """Generalized LVQ: the Euclidean distance, so that only the prototypes are trained.
 
     The parameters are those of :class:`GMLVQ`. All columns that vary are equally relevant.
@@ -225,8 +262,7 @@ class GLVQ(Trainable):
     ['low']
     """
 
-    _omega_axes = 1
-    _fixed_metric = True
+    _metric = Fixed
 
     def __init__(
         self,
@@ -241,6 +277,16 @@ class GLVQ(Trainable):
         class_weight: str | Mapping[Any, float] | None = None,
         warm_start: bool = False,
         verbose: bool | int = False,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
-        _store(locals())
+        self.prototypes_per_class = prototypes_per_class
+        self.gamma = gamma
+        self.solver = solver
+        self.max_iter = max_iter
+        self.tol = tol
+        self.standardize = standardize
+        self.prototypes_init = prototypes_init
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.random_state = random_state

@@ -1,31 +1,54 @@
 """Finding our model inside pipelines and searches."""
 
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
 
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from .fitted import Fitted
+from .._fit.model import Model
+from .base import Estimator, header_of, model_of
 
 
-def unwrap(estimator: Any) -> tuple[Any, list[str], Pipeline | None]:
-    """Return the fitted model at the end, the names of the columns that it sees, and the steps before it."""
-    steps: list[Any] = []
-    model = estimator
-    while not isinstance(model, Fitted):
-        if isinstance(model, Pipeline):
-            steps, model = steps + [step for _, step in model.steps[:-1]], model[-1]
-        elif hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
+@dataclass(frozen=True)
+class Unwrapped:
+    """The fitted estimator at the end, its model, the names of the columns that it sees, and the steps before it."""
+
+    estimator: Estimator
+    model: Model
+    names: list[str]
+    before: Pipeline | None
+
+    def prepared(self, X: ArrayLike) -> ArrayLike:
+        """Return X as the estimator sees it."""
+        if self.before is None:
+            return X
+        return self.before.transform(X)
+
+
+def unwrap(estimator: BaseEstimator) -> Unwrapped:
+    steps: list[BaseEstimator] = []
+    while not isinstance(estimator, Estimator):
+        if isinstance(estimator, Pipeline):
+            steps += [step for _, step in estimator.steps[:-1] if step is not None and step != "passthrough"]
+            estimator = estimator[-1]
+        elif hasattr(estimator, "best_estimator_"):
+            estimator = estimator.best_estimator_
         else:
             raise TypeError(
-                f"Expected a gmlvq model, or a pipeline or fitted search that ends in one; got {type(model).__name__}."
+                "Expected a gmlvq model, or a pipeline or fitted search that ends in one; "
+                f"got {type(estimator).__name__}."
             )
-    check_is_fitted(model)
-    names, steps = model._feature_names(), [step for step in steps if step is not None and step != "passthrough"]
-    before = Pipeline([(f"step{i}", step) for i, step in enumerate(steps)]) if steps else None
-    if before is not None and model._names is None:
+
+    model = model_of(estimator)
+    header = header_of(estimator)
+    if not steps:
+        return Unwrapped(estimator, model, header.titles, None)
+
+    before = Pipeline([(f"step{i}", step) for i, step in enumerate(steps)])
+    names = header.titles
+    if header.names is None:
         with suppress(AttributeError):  # a step that cannot name its output
             names = [str(name) for name in before.get_feature_names_out()]
-    return model, names, before
+    return Unwrapped(estimator, model, names, before)

@@ -1,18 +1,24 @@
-"""An estimator's parameters, checked and turned into objects."""
+"""From an estimator's parameters to the settings of a fit."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
-from .._core.checks import check_flag, check_integer, check_number
+from .._core import Array
+from .._core.checks import check_flag, check_floats, check_integer, check_number
+from .._core.metric import Metric
+from .._fit.settings import Settings
 from ..penalties import SCAD, LogDet, Nuclear, Penalty
 from ..solvers import BFGS, LBFGS, SGD, VSGD, Solver, Waypoint
-from ..solvers._quasi_newton import QuasiNewton
+
+Choice = TypeVar("Choice")
 
 # Line searches stall on kinks, so the named penalties are smoothed.
-PENALTIES = {"nuclear": Nuclear(smoothing=1e-8), "logdet": LogDet(), "scad": SCAD(smoothing=1e-3)}
-SOLVERS = {
+PENALTIES: dict[str, Penalty] = {"nuclear": Nuclear(smoothing=1e-8), "logdet": LogDet(), "scad": SCAD(smoothing=1e-3)}
+SOLVERS: dict[str, Solver] = {
     "lbfgs": LBFGS(),
     "bfgs": BFGS(),
     "sgd": SGD(),
@@ -23,68 +29,95 @@ SOLVERS = {
 }
 
 
-def _choice(name: str, value: Any, named: dict[str, Any], base: type) -> Any:
-    if isinstance(value, base):
-        return value
+def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
+    """Check every parameter that can be checked without the data. Not every model has them all."""
+    penalty, beta = _penalty(getattr(estimator, "penalty", None), getattr(estimator, "beta", None))
+    solver = _choice("solver", estimator.solver, SOLVERS, Solver)
+    check_flag("warm_start", estimator.warm_start)
+
+    prototypes_per_class = estimator.prototypes_per_class
+    if not isinstance(prototypes_per_class, Mapping):
+        prototypes_per_class = check_integer("prototypes_per_class", prototypes_per_class)
+    precondition = check_flag("precondition", getattr(estimator, "precondition", True))
+
+    return Settings(
+        metric=metric,
+        matrix_per_class=_is_per_class(getattr(estimator, "matrix_per", "prototype")),
+        prototypes_per_class=prototypes_per_class,
+        n_components=_optional_integer("n_components", getattr(estimator, "n_components", None), 1),
+        standardize=check_flag("standardize", estimator.standardize),
+        gammas=_gammas(estimator.gamma),
+        penalty=penalty,
+        beta=beta,
+        prototypes_init=_optional_array("prototypes_init", estimator.prototypes_init, (2,)),
+        omega_init=_optional_array("omega_init", getattr(estimator, "omega_init", None), metric.start_axes),
+        solver=solver,
+        precondition=precondition and solver.wants_whitening,
+        max_iter=_optional_integer("max_iter", estimator.max_iter, 0),
+        tol=check_number("tol", estimator.tol, least=0),
+        verbose=_is_verbose(estimator.verbose),
+        rng=_generator(estimator.random_state),
+    )
+
+
+def _choice(name: str, value: Any, named: dict[str, Choice], base: type) -> Choice:
     if isinstance(value, str) and value in named:
         return named[value]
-    raise ValueError(f"{name} must be one of {list(named)} or a {base.__name__} object; got {value!r}.")
+    if not isinstance(value, base):
+        raise ValueError(f"{name} must be one of {list(named)} or a {base.__name__} object; got {value!r}.")
+    return value  # type: ignore[return-value]
 
 
-@dataclass(frozen=True)
-class Settings:
-    gammas: list[float | None]
-    penalty: Penalty | None
-    beta: float
-    solver: Solver
-    whiten: bool
-    n_components: int | None
-    rng: np.random.Generator
+def _optional_integer(name: str, value: object, least: int) -> int | None:
+    if value is None:
+        return None
+    return check_integer(name, value, least)
 
 
-def read_settings(model: Any) -> Settings:
-    """Check every parameter that can be checked without the data."""
-    gammas = (
-        list(model.gamma)
-        if isinstance(model.gamma, list | tuple | range) or np.ndim(model.gamma) == 1
-        else [model.gamma]
-    )
+def _optional_array(name: str, value: ArrayLike | None, ndims: tuple[int, ...]) -> Array | None:
+    if value is None:
+        return None
+    return check_floats(name, value, *ndims)
+
+
+def _gammas(gamma: Any) -> list[float | None]:
+    is_sequence = isinstance(gamma, list | tuple | range) or np.ndim(gamma) == 1
+    gammas = list(gamma) if is_sequence else [gamma]
     if not gammas:
-        raise ValueError(f"gamma must be None, a number or a sequence of numbers; got {model.gamma!r}.")
-    gammas = [None if gamma is None else check_number("gamma", gamma, above=0) for gamma in gammas]
+        raise ValueError(f"gamma must be None, a number or a sequence of numbers; got {gamma!r}.")
+    return [None if value is None else check_number("gamma", value, above=0) for value in gammas]
 
-    penalty, beta = getattr(model, "penalty", None), getattr(model, "beta", None)
-    beta = None if beta is None else check_number("beta", beta)
-    if penalty is not None:
-        penalty = _choice("penalty", penalty, PENALTIES, Penalty)
-        beta = penalty.default_beta if beta is None else beta
-        if beta < 0 and not penalty.signed:
-            raise ValueError(f"beta must not be negative with penalty={model.penalty!r}; got {beta!r}.")
-    if penalty is None or not beta:
-        penalty, beta = None, 0.0
 
-    solver = _choice("solver", model.solver, SOLVERS, Solver)
-    if model.max_iter is not None:
-        check_integer("max_iter", model.max_iter, 0)
-    check_number("tol", model.tol, least=0)
-    check_flag("standardize", model.standardize)
-    check_flag("warm_start", model.warm_start)
-    if not isinstance(model.verbose, bool | np.bool_):
-        check_integer("verbose", model.verbose, 0)
-    whiten = check_flag("precondition", getattr(model, "precondition", False)) and isinstance(solver, QuasiNewton)
-    M = getattr(model, "n_components", None)
+def _penalty(choice: object, beta: object) -> tuple[Penalty | None, float]:
+    """Return the penalty and its weight. A weight of zero is no penalty."""
+    weight = None if beta is None else check_number("beta", beta)
+    if choice is None:
+        return None, 0.0
+    penalty = _choice("penalty", choice, PENALTIES, Penalty)
+    if weight is None:
+        weight = penalty.default_beta
+    if weight < 0 and not penalty.signed:
+        raise ValueError(f"beta must not be negative with penalty={choice!r}; got {weight!r}.")
+    if not weight:
+        return None, 0.0
+    return penalty, weight
 
-    seed = model.random_state
+
+def _is_per_class(matrix_per: object) -> bool:
+    if not isinstance(matrix_per, str) or matrix_per not in ("prototype", "class"):
+        raise ValueError(f"matrix_per must be 'prototype' or 'class'; got {matrix_per!r}.")
+    return matrix_per == "class"
+
+
+def _is_verbose(verbose: object) -> bool:
+    if isinstance(verbose, bool | np.bool_):
+        return bool(verbose)
+    return check_integer("verbose", verbose, 0) > 0
+
+
+def _generator(seed: object) -> np.random.Generator:
+    if isinstance(seed, np.random.Generator):
+        return seed
     if isinstance(seed, np.random.RandomState):
-        seed = seed.randint(2**31 - 1)
-    elif seed is not None and not isinstance(seed, np.random.Generator):
-        seed = check_integer("random_state", seed, 0)
-    return Settings(
-        gammas,
-        penalty,
-        beta,
-        solver,
-        whiten,
-        None if M is None else check_integer("n_components", M),
-        np.random.default_rng(seed),
-    )
+        return np.random.default_rng(seed.randint(2**31 - 1))
+    return np.random.default_rng(_optional_integer("random_state", seed, 0))

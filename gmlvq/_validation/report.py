@@ -10,7 +10,7 @@ from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
 
 from .. import plots
-from .result import Validation
+from .._findings import Findings
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff }
@@ -23,14 +23,14 @@ thead { border-bottom: 1px solid } svg { max-width: 100%; height: auto } div { o
 
 def _table(frame: pd.DataFrame, digits: str = ".3f") -> str:
     with pd.option_context("display.max_colwidth", None):
-        return (
-            f"<div>{frame.to_html(float_format=lambda x: format(x, digits), na_rep='–', border=0, escape=True)}</div>"
-        )
+        table = frame.to_html(float_format=lambda x: format(x, digits), na_rep="–", border=0, escape=True)
+    return f"<div>{table}</div>"
 
 
-def _figure(draw: Callable[..., object], result: Validation, height: float = 3.6, **options: object) -> str:
+def _figure(draw: Callable[..., object], result: Findings, height: float = 3.6, **options: object) -> str:
     # The text stays text in the SVG, so the browser's fonts serve any script.
     colours = {key: value for key, value in rcParamsDefault.items() if key.endswith("color")}
+    file = io.StringIO()
     with (
         rc_context(colours | {"svg.fonttype": "none", "svg.hashsalt": "gmlvq", "text.usetex": False}),
         warnings.catch_warnings(),
@@ -38,17 +38,16 @@ def _figure(draw: Callable[..., object], result: Validation, height: float = 3.6
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((7, height), layout="constrained")
         draw(result, ax=figure.subplots(), **options)
-        figure.savefig(
-            svg := io.StringIO(), format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-    return f"<div>{svg.getvalue()[svg.getvalue().index('<svg') :]}</div>"
+        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    svg = file.getvalue()
+    return f"<div>{svg[svg.index('<svg') :]}</div>"
 
 
-def _stability(result: Validation) -> str:
+def _stability(result: Findings) -> str:
     return f"<p>Stability of the ranking, as the mean rank correlation between two folds: {result.stability:.2f}.</p>"
 
 
-def brief(result: Validation) -> str:
+def brief(result: Findings) -> str:
     parts = [
         f"<p><b>Validation over {len(result.scores)} folds</b></p>",
         _table(result.summary),
@@ -57,14 +56,12 @@ def brief(result: Validation) -> str:
     return "\n".join([*parts, _table(result.relevances.head(8), ".3g"), _stability(result)])
 
 
-def page(result: Validation, title: str) -> str:
+def page(result: Findings, title: str) -> str:
     height = 1.2 + 0.22 * min(len(result.relevances), 30)
     shown = result.relevances.index[:200].intersection(result.prototypes.columns)
-    prototypes = (
-        result.prototypes[shown].T.map("{:.4g}".format)
-        + " ± "
-        + result.prototypes_std[shown].T.map("{:.2g}".format).to_numpy()
-    )
+    means = result.prototypes[shown].T.map("{:.4g}".format)
+    spreads = result.prototypes_std[shown].T.map("{:.2g}".format)
+    prototypes = means + " ± " + spreads.to_numpy()
     body = [
         f"<h1>{escape(title)}</h1>",
         f"<p><code>{escape(repr(result.estimator))}</code>, over {len(result.scores)} folds.</p>",

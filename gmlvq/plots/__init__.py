@@ -1,6 +1,6 @@
 """Pictures of a model.
 
-Each function draws into `ax`, or into a new figure, and returns the axes. A `source` is a fitted
+Each picture draws into `ax`, or into a new figure, and returns the axes. A `source` is a fitted
 model, a pipeline or search that ends in one, or a :class:`~gmlvq.Validation`, which adds error
 bars of one standard deviation. Of more than `top` features, the most relevant are shown.
 A name of more than 40 characters loses its middle.
@@ -8,8 +8,10 @@ A name of more than 40 characters loses its middle.
 
 from ._behaviour import discriminant, learning_curve, reject_curve, roc
 from ._parameters import eigenvalues, prototypes, relevance_matrix, relevances
+from ._style import class_style
 
 __all__ = [
+    "class_style",
     "discriminant",
     "eigenvalues",
     "learning_curve",

@@ -1,24 +1,17 @@
 """Pictures of what a model has learned."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from sklearn.base import BaseEstimator
 
-from .._core import Array
 from .._core.checks import check_integer
-from .._estimators.pipelines import unwrap
-from .._validation.result import Validation
+from .._findings import Findings, leading, portrait_of
 from ._style import COLOURS, as_typed, axes, class_style, legend, shortened
 
-
-def _model(source: Any) -> tuple[Any, list[str]]:
-    return unwrap(source.estimator if isinstance(source, Validation) else source)[:2]
-
-
-def _leading(relevances: Array, top: int) -> Array:
-    return np.argsort(-relevances, kind="stable")[: check_integer("top", top)]
+Source: TypeAlias = BaseEstimator | Findings
 
 
 def _name_rows(ax: Axes, names: list[str], n_all: int) -> None:
@@ -28,85 +21,77 @@ def _name_rows(ax: Axes, names: list[str], n_all: int) -> None:
         ax.set_ylabel(f"{len(names)} most relevant of {n_all} features")
 
 
-def relevances(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
+def relevances(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
     """Draw the relevance profile, the diagonal of Λ, in descending order."""
-    model, names = _model(source)
-    values, spread = model.feature_importances_, None
-    if isinstance(source, Validation):
-        names = list(source.relevances.index)
-        values, spread = source.relevances[["mean", "std"]].to_numpy().T
-    shown = _leading(values, top)
+    portrait = portrait_of(source)
+    shown = leading(portrait.relevances.mean, check_integer("top", top))
+    values = portrait.relevances[shown]
+
     ax = axes(ax, 1.2 + 0.2 * len(shown))
-    ax.barh(
-        range(len(shown)),
-        values[shown],
-        xerr=None if spread is None else spread[shown],
-        color=COLOURS[0],
-        ecolor=COLOURS[1],
-    )
-    _name_rows(ax, [names[i] for i in shown], len(names))
+    ax.barh(range(len(shown)), values.mean, xerr=values.std, color=COLOURS[0], ecolor=COLOURS[1])
+    _name_rows(ax, [portrait.features[i] for i in shown], len(portrait.features))
     ax.set_xlabel("relevance")
     return ax
 
 
-def relevance_matrix(source: Any, ax: Axes | None = None, *, top: int = 30, spread: bool = False) -> Axes:
+def relevance_matrix(source: Source, ax: Axes | None = None, *, top: int = 30, spread: bool = False) -> Axes:
     """Draw Λ, or the mean of local matrices. With `spread`, draw a validation's standard deviations of it."""
-    model, names = _model(source)
-    n_all = len(names)
-    if isinstance(source, Validation):
-        names = list(source.relevance_matrix.index)
-        shown = np.sort(_leading(np.diag(source.relevance_matrix), top))
-        matrix = (source.relevance_matrix_std if spread else source.relevance_matrix).to_numpy()[np.ix_(shown, shown)]
-    elif spread:
+    portrait = portrait_of(source)
+    names, part = portrait.matrix(check_integer("top", top))
+    matrix = part.std if spread else part.mean
+    if matrix is None:
         raise ValueError(f"spread=True needs a Validation; got {type(source).__name__}.")
-    else:
-        shown = np.sort(_leading(model.feature_importances_, top))
-        matrix = model._lambda_of(shown)
-    names, limit = [names[i] for i in shown], np.abs(np.nan_to_num(matrix)).max()
+
     ax = axes(ax, 5.4)
-    image = ax.imshow(matrix, cmap="Reds" if spread else "RdBu_r", vmin=0 if spread else -limit, vmax=limit)
-    ax.figure.colorbar(image, ax=ax, shrink=0.8, label="standard deviation of the entry" if spread else "entry of Λ")
-    _name_rows(ax, names, n_all)
+    limit = np.abs(np.nan_to_num(matrix)).max()
+    if spread:
+        image = ax.imshow(matrix, cmap="Reds", vmin=0, vmax=limit)
+        label = "standard deviation of the entry"
+    else:
+        image = ax.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit)
+        label = "entry of Λ"
+    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=label)
+    _name_rows(ax, names, len(portrait.columns))
     ax.set_xticks(range(len(names)), shortened(names), rotation=90, fontsize="small", **as_typed(names))
     return ax
 
 
-def eigenvalues(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
+def eigenvalues(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
     """Draw the leading eigenvalues of Λ, or the mean spectrum of local matrices."""
-    values, spread = np.atleast_2d(_model(source)[0].eigenvalues_).mean(axis=0), None
-    if isinstance(source, Validation):
-        values, spread = source.eigenvalues.to_numpy().T
-    shown, ax = _leading(values, top), axes(ax)
-    ax.bar(
-        shown + 1, values[shown], yerr=None if spread is None else spread[shown], color=COLOURS[0], ecolor=COLOURS[1]
-    )
+    spectrum = portrait_of(source).eigenvalues
+    shown = leading(spectrum.mean, check_integer("top", top))
+    values = spectrum[shown]
+
+    ax = axes(ax)
+    ax.bar(shown + 1, values.mean, yerr=values.std, color=COLOURS[0], ecolor=COLOURS[1])
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    ax.set(
-        xlabel="index" if len(shown) == len(values) else f"index (first {len(shown)} of {len(values)})",
-        ylabel="eigenvalue of Λ",
-    )
-    ax.set_xlim(0.4, len(shown) + 0.6)
+    ax.set(xlabel="index", ylabel="eigenvalue of Λ", xlim=(0.4, len(shown) + 0.6))
+    if len(shown) < len(spectrum.mean):
+        ax.set_xlabel(f"index (first {len(shown)} of {len(spectrum.mean)})")
     return ax
 
 
-def prototypes(source: Any, ax: Axes | None = None, *, top: int = 30) -> Axes:
+def prototypes(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
     """Draw each prototype's features, in standard deviations from the training mean, the most relevant on top."""
-    model, names = _model(source)
-    values, spread, ranking = model.prototypes_, None, model.feature_importances_
-    if isinstance(source, Validation):
-        values, spread = source.prototypes.to_numpy(), source.prototypes_std.to_numpy()
-        ranking = source.relevances["mean"].reindex(names, fill_value=0).to_numpy()
-    shown, std = _leading(ranking, top), np.where(model._columns.std > 0, model._columns.std, np.inf)
-    ax, handles = axes(ax, 1.6 + 0.22 * len(shown)), {}
+    portrait = portrait_of(source)
+    model = portrait.model
+    shown = leading(portrait.column_relevances, check_integer("top", top))
+    mean = model.columns.mean[shown]
+    std = np.where(model.columns.std > 0, model.columns.std, np.inf)[shown]
+
+    ax = axes(ax, 1.6 + 0.22 * len(shown))
     ax.axvline(0, color=COLOURS[-1], linewidth=0.8)
-    for j, c in enumerate(np.searchsorted(model.classes_, model.prototype_labels_)):
-        rows = np.arange(len(shown)) + 0.4 * (j / (len(values) - 1) - 0.5)
-        error = None if spread is None else (spread[j] / std)[shown]
-        handles[c] = ax.errorbar(
-            ((values[j] - model.mean_) / std)[shown], rows, xerr=error, linestyle="", markersize=5, **class_style(c)
-        )
-    _name_rows(ax, [names[i] for i in shown], len(names))
+    handles = {}
+    offsets = np.linspace(-0.2, 0.2, len(model.prototypes))  # so that the markers of one row do not hide each other
+    for j, c in enumerate(model.metric.labels):
+        values = portrait.prototypes[j, shown]
+        error = None if values.std is None else values.std / std
+        rows = np.arange(len(shown)) + offsets[j]
+        scores = (values.mean - mean) / std
+        handles[c] = ax.errorbar(scores, rows, xerr=error, linestyle="", markersize=5, **class_style(c))
+
+    _name_rows(ax, [portrait.columns[i] for i in shown], len(portrait.columns))
     ax.set_xlabel("standard deviations from the mean")
     ax.grid(axis="y", alpha=0.3)
-    legend(ax, list(handles.values()), model.classes_.tolist())
+    legend(ax, list(handles.values()), model.classes.tolist())
     return ax

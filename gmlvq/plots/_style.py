@@ -17,6 +17,7 @@ _MARKERS = "os^Dv<>phPX"
 
 
 def class_style(c: int) -> dict[str, Any]:
+    """Return the ``color`` and ``marker`` of class number `c`, for drawing more into a picture."""
     return {"color": COLOURS[c % len(COLOURS)], "marker": _MARKERS[c % len(_MARKERS)]}
 
 
@@ -30,9 +31,8 @@ def axes(ax: Axes | None, height: float = 3.6) -> Axes:
 
 @cache
 def _family_with(character: str) -> str | None:
-    for font in sorted(
-        font_manager.fontManager.ttflist, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name)
-    ):
+    installed = font_manager.fontManager.ttflist
+    for font in sorted(installed, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name)):
         with suppress(OSError, RuntimeError):
             if "Last Resort" not in font.name and font_manager.get_font(font.fname).get_char_index(ord(character)):
                 return font.name

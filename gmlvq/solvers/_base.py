@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from .._core import Array
 from .._core.checks import check_floats, check_integer, check_number
-from .._core.machine import threads
+from .._core.threads import computing
 
+Function = Callable[[Array], tuple[float, Array]]  # from θ to the value and the gradient
 Steps = Generator[tuple[Array, float], None, str]
-_WINDOW = 5
+WINDOW = 5  # iterations, over which a change of the cost is measured
 
 
 class DivergenceError(ArithmeticError):
@@ -51,21 +52,28 @@ class Result:
 
 
 class Solver(ABC):
-    """The base of all solvers. A subclass defines :meth:`steps`."""
+    """The base of all solvers. A subclass defines :meth:`steps`, and may declare the traits below."""
 
     #: The limit that applies when `max_iter` is None.
     default_max_iter: ClassVar[int] = 100
+    #: Whether an estimator should pose its problem in whitened coordinates, unless `precondition` is off.
+    wants_whitening: ClassVar[bool] = False
+    #: Whether a run is meant to end by itself. An estimator then warns if `max_iter` cuts it off.
+    converges: ClassVar[bool] = False
+    #: Whether it calls :meth:`Objective.examples`, so that an estimator refuses a Dask array at once.
+    needs_examples: ClassVar[bool] = False
 
     @abstractmethod
     def steps(self, objective: Any, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
         """Yield θ and its cost at the start and after each iteration; return a reason to stop early."""
 
-    def _tuned(self, objective: Any, theta: Array, rng: np.random.Generator) -> "Solver":
+    def tuned(self, objective: Any, theta: Array, rng: np.random.Generator) -> "Solver":
+        """Return the solver that is to run, with any settings that it chooses for itself filled in."""
         return self
 
     def minimize(
         self,
-        objective: Callable[[Array], tuple[float, Array]],
+        objective: Function,
         start: ArrayLike,
         *,
         max_iter: int | None = None,
@@ -94,12 +102,16 @@ class Solver(ABC):
         -------
         Result
         """
-        max_iter = self.default_max_iter if max_iter is None else check_integer("max_iter", max_iter, 0)
+        if max_iter is None:
+            max_iter = self.default_max_iter
+        max_iter = check_integer("max_iter", max_iter, 0)
         tol = check_number("tol", tol, least=0)
-        theta, rng = check_floats("start", start, 1).copy(), np.random.default_rng(random_state)
+        theta = check_floats("start", start, 1).copy()
+        rng = np.random.default_rng(random_state)
+
         history: list[float] = []
-        with threads.held(), np.errstate(all="ignore"):
-            solver = self._tuned(objective, theta, rng)
+        with computing():
+            solver = self.tuned(objective, theta, rng)
             steps = solver.steps(objective, theta, max_iter, rng)
             while True:
                 try:
@@ -114,8 +126,15 @@ class Solver(ABC):
                 history.append(cost)
                 if callback is not None:
                     callback(theta, cost)
-                recent = history[-_WINDOW - 1 :]
-                if len(history) > _WINDOW and max(recent) - min(recent) < tol:
+                if recent_change(history) < tol:
                     return Result(theta, np.array(history), True, f"the cost changed by less than tol={tol:g}", solver)
                 if len(history) > max_iter:
                     return Result(theta, np.array(history), False, f"max_iter={max_iter} was reached", solver)
+
+
+def recent_change(history: list[float]) -> float:
+    """Return how far the cost has moved in the last few iterations, or infinity before there were so many."""
+    if len(history) <= WINDOW:
+        return np.inf
+    recent = history[-WINDOW - 1 :]
+    return max(recent) - min(recent)

@@ -1,17 +1,16 @@
 """The search for a step length that meets the Wolfe conditions."""
 
-from collections.abc import Callable
-
-import numpy as np
+import math
 
 from .._core import Array
+from ._base import Function
 
 DECREASE = 1e-4  # c₁
 CURVATURE = {"weak": 0.9, "strong": 0.1}  # c₂
 
 
 def wolfe_search(
-    objective: Callable[[Array], tuple[float, Array]],
+    objective: Function,
     theta: Array,
     cost: float,
     slope: float,
@@ -25,8 +24,11 @@ def wolfe_search(
     may jump from steeply down to steeply up, and then the step that comes nearest is returned.
     """
     flat_enough = -CURVATURE[kind] * slope
-    low, cost_low, slope_low = 0.0, cost, slope
-    high, cost_high = np.inf, np.inf
+    low = 0.0
+    cost_low = cost
+    slope_low = slope
+    high = math.inf
+    cost_high = math.inf
     overshot = None
     for _ in range(30):
         step = eta * p
@@ -34,17 +36,21 @@ def wolfe_search(
         new_slope = float(gradient @ p)
 
         fell_enough = new_cost < cost and new_cost <= cost + DECREASE * eta * slope
-        if not (fell_enough and np.isfinite(new_slope)):  # too far
-            high, cost_high = eta, new_cost
+        if not (fell_enough and math.isfinite(new_slope)):  # too far
+            high = eta
+            cost_high = new_cost
         elif new_slope < -flat_enough:  # not far enough
-            low, cost_low, slope_low = eta, new_cost, new_slope
+            low = eta
+            cost_low = new_cost
+            slope_low = new_slope
         elif kind == "strong" and new_slope > flat_enough:  # well past the lowest point
-            high, cost_high = eta, new_cost
+            high = eta
+            cost_high = new_cost
             overshot = step, new_cost, gradient
         else:
             return step, new_cost, gradient
 
-        if high == np.inf:
+        if high == math.inf:
             eta *= 4
             continue
         fall = -slope_low * (high - low)

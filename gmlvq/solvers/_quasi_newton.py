@@ -2,15 +2,15 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dsymv, dsyr2
 
 from .._core import Array
 from .._core.checks import check_integer, check_number
-from .._core.machine import compiled, require_memory
-from ._base import Solver, Steps
+from .._core.compiler import compiled
+from .._core.memory import require_memory
+from ._base import Function, Solver, Steps
 from ._line_search import CURVATURE, wolfe_search
 
 
@@ -26,7 +26,8 @@ class _DenseMemory:
 
     def update(self, s: Array, y: Array) -> None:
         # (I − ρsyᵀ) C (I − ρysᵀ) + ρssᵀ, multiplied out, is C + suᵀ + usᵀ.
-        rho, Cy = 1 / (s @ y), self.times(y)
+        rho = 1 / (s @ y)
+        Cy = self.times(y)
         u = 0.5 * rho * (1 + rho * (y @ Cy)) * s - rho * Cy
         self.C = dsyr2(1.0, s, u, a=self.C, overwrite_a=True)
 
@@ -34,9 +35,11 @@ class _DenseMemory:
 @compiled
 def two_loop(q: Array, S: Array, Y: Array, rho: Array, count: int, scale: float) -> None:
     """Overwrite q by Cq, for the C that starts at scale·I. Pair t lies in row t modulo the memory."""
-    first, alpha = max(count - len(S), 0), np.empty(len(S))
+    first = max(count - len(S), 0)
+    alpha = np.empty(len(S))
     for t in range(count - 1, first - 1, -1):
-        i, sq = t % len(S), 0.0
+        i = t % len(S)
+        sq = 0.0
         for n in range(len(q)):
             sq += S[i, n] * q[n]
         alpha[i] = a = rho[i] * sq
@@ -45,7 +48,8 @@ def two_loop(q: Array, S: Array, Y: Array, rho: Array, count: int, scale: float)
     for n in range(len(q)):
         q[n] *= scale
     for t in range(first, count):
-        i, yq = t % len(S), 0.0
+        i = t % len(S)
+        yq = 0.0
         for n in range(len(q)):
             yq += Y[i, n] * q[n]
         b = alpha[i] - rho[i] * yq
@@ -58,8 +62,12 @@ class _LimitedMemory:
 
     def __init__(self, n: int, size: int, rescale: bool) -> None:
         require_memory((2 * size + 8) * n, f"L-BFGS on {n} parameters", "Lower n_components, or the solver's memory.")
-        self.S, self.Y, self.rho = np.empty((size, n)), np.empty((size, n)), np.empty(size)
-        self.count, self.scale, self.rescale = 0, 1.0, rescale
+        self.S = np.empty((size, n))
+        self.Y = np.empty((size, n))
+        self.rho = np.empty(size)
+        self.count = 0
+        self.scale = 1.0
+        self.rescale = rescale
 
     def times(self, gradient: Array) -> Array:
         q = np.array(gradient, dtype=float)
@@ -67,8 +75,11 @@ class _LimitedMemory:
         return q
 
     def update(self, s: Array, y: Array) -> None:
-        i, sy = self.count % len(self.S), s @ y
-        self.S[i], self.Y[i], self.rho[i] = s, y, 1 / sy
+        i = self.count % len(self.S)
+        sy = s @ y
+        self.S[i] = s
+        self.Y[i] = y
+        self.rho[i] = 1 / sy
         self.count += 1
         if self.rescale:
             self.scale = float(sy / (y @ y))
@@ -79,6 +90,8 @@ class QuasiNewton(Solver):
     step_tol: float = 1e-6
     line_search: str = "weak"  # also the value of a solver that was pickled without this field
     default_max_iter = 1000
+    wants_whitening = True
+    converges = True
 
     def __post_init__(self) -> None:
         check_number("step_tol", self.step_tol, least=0)
@@ -88,21 +101,23 @@ class QuasiNewton(Solver):
     @abstractmethod
     def _memory(self, n: int) -> _DenseMemory | _LimitedMemory: ...
 
-    def steps(self, objective: Any, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
+    def steps(self, objective: Function, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
         memory = self._memory(len(theta))
         cost, gradient = objective(theta)
         yield theta, cost
-        eta = 1 / np.linalg.norm(gradient)  # nothing is known of the curvature yet: try a step of length one
+        eta = float(1 / np.linalg.norm(gradient))  # nothing is known of the curvature yet: try a step of length one
         while gradient.any():
             p = -memory.times(gradient)
-            found = wolfe_search(objective, theta, cost, gradient @ p, p, float(eta), self.line_search)
+            found = wolfe_search(objective, theta, cost, float(gradient @ p), p, eta, self.line_search)
             if found is None:
                 return "no step lowers the cost further: a minimum to rounding error, or a kink"
             s, cost, new_gradient = found
             memory.update(s, new_gradient - gradient)
-            theta, gradient, eta = theta + s, new_gradient, np.float64(1)
+            theta = theta + s
+            gradient = new_gradient
+            eta = 1.0
             yield theta, cost
-            if np.linalg.norm(s) < self.step_tol:
+            if s @ s < self.step_tol**2:
                 return f"the step was shorter than step_tol={self.step_tol:g}"
         return "the gradient is zero"
 

@@ -1,66 +1,19 @@
 """Solvers that learn from one example at a time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count, product
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from .._core import Array
 from .._core.checks import check_flag, check_integer, check_number
-from .._core.objective import Objective
-from .._core.table import Table
 from . import _loops
 from ._base import DivergenceError, Solver, Steps
+from ._epochs import Epochs
+from ._objective import Objective
 
-RATES = (100.0, 10.0, 5.0, 1.0, 0.1, 0.05, 0.01, 0.005, 0.001, 5e-4, 1e-4)
 _VARIANTS = ("l", "b1", "b2")
-
-
-class _Examples:
-    """An objective as the compiled loops take it."""
-
-    def __init__(self, objective: Objective, penalty_every: int) -> None:
-        table = getattr(objective, "_table", None)
-        if not isinstance(table, Table):
-            raise TypeError(
-                f"A stochastic solver needs an Objective whose rows are in memory; got {type(objective).__name__}."
-            )
-        omega = objective._omega
-        self.objective, self.n = objective, len(table.X)
-        self.rows = (table.X, table.y, table.weight * self.n)
-        K, M, N = (1,) * (3 - omega.ndim) + omega.shape
-        self.shape = (K, M, N)
-        matrix_of = objective._matrix_of if omega.ndim == 3 else np.zeros_like(objective._labels)
-        self.model = (objective._labels, matrix_of, omega.ndim == 1, objective._gamma)
-        self.learn_omega = float(not objective._fixed_metric)
-        # Python sees Ctrl-C only between compiled calls, so each is kept to a fraction of a second.
-        self.stride = max(10**8 // (len(matrix_of) * omega.size + 100), 1)
-        if objective._penalty is not None:
-            self.stride = min(self.stride, penalty_every)
-        self.centre = table.X.mean(axis=0)
-        self.radius = np.abs(
-            np.vstack([table.X.min(axis=0), table.X.max(axis=0), objective._prototypes]) - self.centre
-        ).max()
-
-    def drift(self, theta: Array) -> Array:
-        if self.objective._penalty is None:
-            return np.empty(0)
-        return self.objective._penalty_term(self.objective.unpack(theta)[1])[1].ravel()
-
-    def runs(self, theta: Array, order: Array) -> Iterator[tuple[Array, Array]]:
-        """Cut an epoch into runs of examples, each with the penalty's gradient at the θ that it starts from."""
-        for first in range(0, len(order), self.stride):
-            yield order[first : first + self.stride], self.drift(theta)
-
-    def runaway(self, theta: Array, before: Array) -> str | None:
-        """Name the block, if any, that has blown up. The cost is bounded, so it cannot show that."""
-        (W, omega), (_, old) = self.objective.unpack(theta), self.objective.unpack(before)
-        if np.isfinite(W).all() and np.abs(W - self.centre).max() > 100 * self.radius:
-            return "prototypes"
-        if not np.abs(omega).max() < 1e6 * np.abs(old).max():
-            return "omega"
-        return None if np.isfinite(W).all() else "prototypes"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,8 +23,7 @@ class SGD(Solver):
     Parameters
     ----------
     rate_prototypes, rate_omega : float, optional
-        The learning rates. One that is None is chosen from eleven values between 100 and 0.0001,
-        by the cost after two epochs.
+        The learning rates. One that is None is chosen from `rates_to_try`, by the cost after two epochs.
     normalize : bool
         Divide Ω by its norm after every step.
     penalty_every : int
@@ -88,6 +40,9 @@ class SGD(Solver):
     rate_omega: float | None = None
     normalize: bool = False
     penalty_every: int = 50
+    #: The candidates for a rate that is not given.
+    rates_to_try: ClassVar[tuple[float, ...]] = (100.0, 10.0, 5.0, 1.0, 0.1, 0.05, 0.01, 0.005, 0.001, 5e-4, 1e-4)
+    needs_examples = True
 
     def __post_init__(self) -> None:
         for name in ("rate_prototypes", "rate_omega"):
@@ -96,64 +51,89 @@ class SGD(Solver):
         check_flag("normalize", self.normalize)
         check_integer("penalty_every", self.penalty_every)
 
-    def _epoch(self, examples: _Examples, theta: Array, order: Array, decay: float = 1.0) -> Array:
+    def _epoch(self, epochs: Epochs, before: Array, order: Array, decay: float = 1.0) -> Array:
         assert self.rate_prototypes is not None and self.rate_omega is not None
-        before, theta = theta, theta.copy()
-        W, omega = examples.objective.unpack(theta)
-        rates = (self.rate_prototypes / decay, self.rate_omega * examples.learn_omega / decay)
-        loop = _loops.shared_sgd_steps if omega.ndim == 2 else _loops.sgd_steps
-        for run, drift in examples.runs(theta, order):
-            loop(
-                *examples.rows,
-                run,
-                W,
-                omega.reshape(examples.shape),
-                examples.model,
-                drift,
-                *rates,
-                bool(self.normalize),
-            )
-        if block := examples.runaway(theta, before):
-            if self.rate_omega and not np.isfinite(W).all():  # NaN has spread, so see whether the prototypes go alone
-                replace(self, rate_omega=0.0)._epoch(examples, before, order, decay)
-            raise self._diverged(block if self.rate_omega else "prototypes", "blew up")
-        return theta
+        rate_W = self.rate_prototypes / decay
+        rate_omega = self.rate_omega * epochs.learn_omega / decay
+        loop = _loops.shared_sgd_steps if epochs.examples.metric == "shared" else _loops.sgd_steps
+
+        theta = before.copy()
+        W, omega = epochs.objective.unpack(theta)
+        stack = omega.reshape(epochs.shape)
+        for run, drift in epochs.runs(theta, order):
+            loop(*epochs.rows, run, W, stack, epochs.layout, drift, rate_W, rate_omega, bool(self.normalize))
+
+        block = epochs.runaway(theta, before)
+        if block is None:
+            return theta
+        if not self.rate_omega:
+            block = "prototypes"
+        elif not np.isfinite(W).all():  # NaN has spread, so see whether the prototypes go alone
+            replace(self, rate_omega=0.0)._epoch(epochs, before, order, decay)
+        raise self._diverged(block, "blew up")
 
     def _diverged(self, block: str, how: str) -> DivergenceError:
-        return DivergenceError(f"SGD diverged: {block} {how}. Lower rate_{block}={getattr(self, 'rate_' + block):g}.")
+        rate = getattr(self, f"rate_{block}")
+        return DivergenceError(f"SGD diverged: {block} {how}. Lower rate_{block}={rate:g}.")
 
-    def _tuned(self, objective: Objective, theta: Array, rng: np.random.Generator) -> "SGD":
+    def _candidates(self, rate: float | None) -> tuple[float, ...]:
+        if rate is None:
+            return self.rates_to_try
+        return (rate,)
+
+    def tuned(self, objective: Objective, theta: Array, rng: np.random.Generator) -> "SGD":
         if self.rate_prototypes is not None and self.rate_omega is not None:
             return self
-        examples = _Examples(objective, self.penalty_every)
-        first, second = rng.permutation(examples.n), rng.permutation(examples.n)
+        epochs = Epochs(objective, self.penalty_every)
+        orders = [rng.permutation(epochs.n) for _ in range(2)]
 
         def trial(solver: SGD) -> float:
+            end = theta
             try:
-                cost = objective(solver._epoch(examples, solver._epoch(examples, theta, first), second))[0]
+                for order in orders:
+                    end = solver._epoch(epochs, end, order)
             except DivergenceError:
                 return np.inf
+            cost, _ = objective(end)
             return cost if np.isfinite(cost) else np.inf
 
-        for_W = RATES if self.rate_prototypes is None else [self.rate_prototypes]
-        for_omega = [0.0] if objective._fixed_metric else RATES if self.rate_omega is None else [self.rate_omega]
+        for_W = self._candidates(self.rate_prototypes)
+        for_omega = self._candidates(self.rate_omega if epochs.learn_omega else 0.0)
         grid = [replace(self, rate_prototypes=a, rate_omega=b) for a, b in product(for_W, for_omega)]
         return min(reversed(grid), key=trial)  # of equals, the gentlest
 
     def steps(self, objective: Objective, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
-        examples, start = _Examples(objective, self.penalty_every), theta
-        first = cost = objective(theta)[0]
+        epochs = Epochs(objective, self.penalty_every)
+        start = theta
+        first_cost, _ = objective(theta)
+        yield theta, first_cost
         for epoch in count():
+            theta = self._epoch(epochs, theta, rng.permutation(epochs.n), 1 + epoch / max_iter)
+            cost, _ = objective(theta)
+            ends_worse = epoch + 1 == max_iter > 1 and cost > first_cost + 0.1
+            if ends_worse or not np.isfinite(cost):
+                how = f"took the cost from {first_cost:.3g} to {cost:.3g}"
+                raise self._diverged(_worse_block(objective, start, theta), how)
             yield theta, cost
-            theta = self._epoch(examples, theta, rng.permutation(examples.n), 1 + epoch / max_iter)
-            cost = objective(theta)[0]
-            if not np.isfinite(cost) or (epoch + 1 == max_iter > 1 and cost > first + 0.1):
-                (W0, omega0), (W, omega) = objective.unpack(start), objective.unpack(theta)
-                W_is_worse = objective(objective.pack(W, omega0))[0] > objective(objective.pack(W0, omega))[0]
-                raise self._diverged(
-                    "prototypes" if W_is_worse else "omega", f"took the cost from {first:.3g} to {cost:.3g}"
-                )
         raise AssertionError("unreachable")
+
+
+def _worse_block(objective: Objective, start: Array, end: Array) -> str:
+    """Name the block whose move alone gives the higher cost."""
+    old_W, old_omega = objective.unpack(start)
+    W, omega = objective.unpack(end)
+    with_W, _ = objective(objective.pack(W, old_omega))
+    with_omega, _ = objective(objective.pack(old_W, omega))
+    return "prototypes" if with_W > with_omega else "omega"
+
+
+class _Averages(NamedTuple):
+    """vSGD's running means of the gradient, its square and the curvature, and their memory."""
+
+    g: Array
+    v: Array
+    h: Array
+    tau: Array
 
 
 @dataclass(frozen=True)
@@ -178,6 +158,7 @@ class VSGD(Solver):
     n_start: int = 100
     slow_start: float = 2.0
     penalty_every: int = 50
+    needs_examples = True
 
     def __post_init__(self) -> None:
         if self.variant not in _VARIANTS:
@@ -186,44 +167,45 @@ class VSGD(Solver):
         check_number("slow_start", self.slow_start, least=1)
         check_integer("penalty_every", self.penalty_every)
 
-    def _first_averages(self, examples: _Examples, theta: Array, rows: Array) -> tuple[Array, Array, Array, Array]:
-        (X, y, weight), drift = examples.rows, examples.drift(theta)
+    def _first_averages(self, epochs: Epochs, theta: Array, rows: Array) -> _Averages:
+        X, y, weight = epochs.rows
+        drift = epochs.drift(theta)
 
         def moments(point: Array) -> tuple[Array, Array]:
-            one, first, second = np.empty_like(theta), np.zeros_like(theta), np.zeros_like(theta)
+            one = np.empty_like(theta)
+            first = np.zeros_like(theta)
+            second = np.zeros_like(theta)
             for mu in rows:
                 _loops.example_gradient(
-                    X[mu], y[mu], weight[mu], point, examples.shape, examples.model, drift, examples.learn_omega, one
+                    X[mu], y[mu], weight[mu], point, epochs.shape, epochs.layout, drift, epochs.learn_omega, one
                 )
                 first += one
                 second += one**2
             return first / len(rows), second / len(rows)
 
         g, v = moments(theta)
-        h = np.abs((moments(theta + g)[0] - g) / np.where(g == 0, np.inf, g))
-        return g, self.slow_start * v, h, np.full_like(g, len(rows))
+        shifted, _ = moments(theta + g)
+        h = np.abs((shifted - g) / np.where(g == 0, np.inf, g))
+        return _Averages(g, self.slow_start * v, h, tau=np.full_like(g, len(rows)))
 
     def steps(self, objective: Objective, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
-        examples = _Examples(objective, self.penalty_every)
-        yield theta, objective(theta)[0]
-        averages = self._first_averages(examples, theta, rng.permutation(examples.n)[: self.n_start])
+        epochs = Epochs(objective, self.penalty_every)
+        cost, _ = objective(theta)
+        yield theta, cost
+
+        averages = self._first_averages(epochs, theta, rng.permutation(epochs.n)[: self.n_start])
         variant = _VARIANTS.index(self.variant)
         while True:
-            before, theta = theta, theta.copy()
-            for run, drift in examples.runs(theta, rng.permutation(examples.n)):
+            before = theta
+            theta = theta.copy()
+            for run, drift in epochs.runs(theta, rng.permutation(epochs.n)):
                 _loops.vsgd_steps(
-                    *examples.rows,
-                    run,
-                    theta,
-                    examples.shape,
-                    examples.model,
-                    drift,
-                    examples.learn_omega,
-                    *averages,
-                    variant,
+                    *epochs.rows, run, theta, epochs.shape, epochs.layout, drift, epochs.learn_omega, *averages, variant
                 )
-            cost = objective(theta)[0]
-            if (block := examples.runaway(theta, before)) or not np.isfinite(cost):
+
+            cost, _ = objective(theta)
+            block = epochs.runaway(theta, before)
+            if block or not np.isfinite(cost):
                 raise DivergenceError(
                     f"vSGD-{self.variant} diverged: {block or 'the cost'} blew up. Lower its first rates by raising "
                     f"slow_start={self.slow_start:g}, or use another solver."

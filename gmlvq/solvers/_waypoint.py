@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core import Array
 from .._core.checks import check_integer, check_number
-from .._core.objective import Objective
 from ._base import DivergenceError, Solver, Steps
+from ._objective import Objective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,17 +45,10 @@ class Waypoint(Solver):
         check_number("shrink", self.shrink, above=check_number("grow", self.grow, least=1))
 
     def steps(self, objective: Objective, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
-        def normalised(theta: Array) -> Array:
-            W, omega = objective.unpack(theta)
-            return objective.pack(
-                W, omega / np.linalg.norm(omega, axis=(1, 2) if omega.ndim == 3 else None, keepdims=True)
-            )
-
-        n = objective._prototypes.size
-        blocks = [slice(n)] if objective._fixed_metric else [slice(n), slice(n, None)]
+        blocks = objective.blocks
         lengths = np.array([self.step_prototypes, self.step_omega], dtype=float)
         trail: deque[Array] = deque(maxlen=self.waypoints)
-        theta = normalised(theta)
+        theta = objective.normalized(theta)
         cost, gradient = objective(theta)
         while True:
             yield theta, cost
@@ -63,10 +56,11 @@ class Waypoint(Solver):
             stepped = theta.copy()
             for block, length in zip(blocks, lengths, strict=False):
                 stepped[block] -= length * gradient[block] / (np.linalg.norm(gradient[block]) or 1)
-            theta = stepped = normalised(stepped)
+            theta = stepped = objective.normalized(stepped)
             cost, gradient = objective(theta)
+
             if len(trail) == self.waypoints:
-                mean = normalised(np.mean(trail, axis=0))
+                mean = objective.normalized(np.mean(trail, axis=0))
                 for b, block in enumerate(blocks):
                     jumped = stepped.copy()
                     jumped[block] = mean[block]

@@ -1,6 +1,6 @@
 """The forces on a fitted model's parameters, which cancel at a stationary point."""
 
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,20 +8,11 @@ from scipy.optimize import lsq_linear
 
 from .._core import Array
 from .._core.checks import check_floats, check_weights
+from .._estimators.base import Estimator, model_of
+from .._fit.description import RANK_TOL
+from .._traits import for_diagonals, ignores_rotation
 from ._derivatives import Point
-
-
-def metric_of(model: Any) -> str:
-    """Tell the four models apart by their parameters."""
-    if not hasattr(model, "prototypes_per_class"):
-        raise ValueError(
-            f"The stationarity conditions are those of GMLVQ, LGMLVQ, GRLVQ and GLVQ; got {type(model).__name__}."
-        )
-    if hasattr(model, "matrix_per"):
-        return "local"
-    if hasattr(model, "n_components"):
-        return "shared"
-    return "diagonal" if hasattr(model, "omega_init") else "fixed"
+from ._projections import row_space
 
 
 class Balance:
@@ -31,17 +22,20 @@ class Balance:
     P×L weights χ, so that a tied example's weight can be shared.
     """
 
-    def __init__(self, model: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        self.metric = metric_of(model)
-        self.is_diagonal = self.metric in ("diagonal", "fixed")
+    def __init__(self, model: Estimator, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
+        if not isinstance(model, Estimator):
+            raise ValueError(
+                f"The stationarity conditions are those of GMLVQ, LGMLVQ, GRLVQ and GLVQ; got {type(model).__name__}."
+            )
+        self.metric = model_of(model).metric
         model.predict(X)  # checks the columns
         self.X = (check_floats("X", X, 2) - model.mean_) / model.scale_
         self.W = (model.prototypes_ - model.mean_) / model.scale_
 
         omega = model.omega_
-        if self.is_diagonal:  # omega_ lists the rows by relevance
+        if self.metric.is_diagonal:  # omega_ lists the rows by relevance
             omega = np.diag(omega.sum(axis=0))
-        self.omegas = omega if self.metric == "local" else omega[None]
+        self.omegas = omega if self.metric.is_local else omega[None]
         self.point = Point(self.X, y, self.W, model.prototype_labels_, omega, model.gamma_, may_be_local=True)
         self.chi = self.point.chi() * _row_weights(model, np.asarray(y), sample_weight)[:, None]
         self._drift = self._penalty_gradient(model)
@@ -55,34 +49,47 @@ class Balance:
         sides = (self.chi * self.point.correct, self.chi * ~self.point.correct)
         self._omega_unit = sum(np.linalg.norm(self._gradients(side)[1]) for side in sides)
 
-    def _penalty_gradient(self, model: Any) -> Array:
+    @cached_property
+    def span(self) -> Array:
+        """An orthonormal basis, as columns, of the directions in which a fit may move the rows of Ω."""
+        spread = self.X.std(axis=0)
+        standardised = self.X / np.where(spread > 0, spread, np.inf)
+        axes = row_space(standardised, np.sqrt(RANK_TOL)) * spread
+        return np.linalg.qr(axes.T).Q
+
+    def _penalty_gradient(self, model: Estimator) -> Array:
         gradient = np.zeros_like(self.omegas)
-        if model.penalty_ is None:
+        penalty = model.penalty_
+        if penalty is None:
             return gradient
-        if self.is_diagonal:
-            varying = np.flatnonzero(np.ptp(self.X, axis=0))
-            gradient[0, varying, varying] = model.penalty_(self.omegas[0, varying, varying])[1]
-        elif model.penalty_.spectral:
-            for k, matrix in enumerate(self.omegas):
-                rows = matrix.any(axis=1)
-                gradient[k, rows] = model.penalty_(matrix[rows])[1] / len(self.omegas)
-        else:
-            raise ValueError(
-                f"The penalty {model.penalty_!r} depends on a rotation of Ω that the fitted model no longer holds."
-            )
-        return model.beta_ * gradient
+        varying = np.flatnonzero(np.ptp(self.X, axis=0))
+        if self.metric.is_diagonal:
+            _, gradient[0, varying, varying] = for_diagonals(penalty, len(varying))(self.omegas[0, varying, varying])
+            return model.beta_ * gradient
+
+        for k, matrix in enumerate(self.omegas):
+            if not ignores_rotation(penalty, matrix[:, varying]):
+                raise ValueError(
+                    f"The penalty {penalty!r} depends on a rotation of Ω that the fitted model no longer holds."
+                )
+            trained = np.ix_(matrix.any(axis=1), varying)
+            _, gradient[k][trained] = penalty(matrix[trained])
+        if not penalty.spectral:  # it may pull out of the span, where a fit does not follow
+            gradient = gradient @ self.span @ self.span.T
+        return model.beta_ * gradient / len(self.omegas)
 
     def _gradients(self, chi: Array) -> tuple[Array, Array]:
         """Return the gradient in W, and each ΩΓ in the entries that are trained."""
-        in_W, in_omega = np.zeros_like(self.W), np.zeros_like(self.omegas)
+        in_W = np.zeros_like(self.W)
+        in_omega = np.zeros_like(self.omegas)
         for k, matrix in enumerate(self.omegas):
             rows, j = np.nonzero(chi * (self.point.matrix_of == k))
             z = self.X[rows] - self.W[j]
             pulls = chi[rows, j][:, None] * z @ matrix.T / len(self.X)
             np.add.at(in_W, j, pulls @ matrix)
             in_omega[k] = -pulls.T @ z
-        if self.is_diagonal:
-            in_omega *= np.eye(self.X.shape[1]) * (self.metric == "diagonal")
+        if self.metric.is_diagonal:
+            in_omega *= np.eye(self.X.shape[1]) * self.metric.is_learned
         return in_W, in_omega
 
     def multipliers(self, chi: Array) -> Array:
@@ -92,7 +99,7 @@ class Balance:
 
     def _forces(self, chi: Array, drift: Array | float) -> Array:
         in_W, in_omega = self._gradients(chi)
-        if self.metric == "local":
+        if self.metric.is_local:
             in_omega -= self.multipliers(chi)[:, None, None] * self.omegas
         return np.append(in_W / (self._W_unit or 1), (in_omega + drift) / (self._omega_unit or 1))
 
@@ -103,7 +110,8 @@ class Balance:
 
     def rivals(self, tie_tol: float) -> Array:
         """Mark, for each example, the prototypes that are as near as the winner whose place they could take."""
-        point, everyone = self.point, np.arange(len(self.X))
+        point = self.point
+        everyone = np.arange(len(self.X))
         d_plus, d_minus = point.distances[everyone, point.winner]
         best = np.where(point.correct, d_plus[:, None], d_minus[:, None])
         tied = point.distances <= best * (1 + tie_tol)
@@ -121,7 +129,8 @@ class Balance:
         winners = self.point.winner[1, rows]
 
         def handed_over(shares: Array) -> Array:
-            change, amount = np.zeros_like(self.chi), shares * self.chi[rows, winners]
+            change = np.zeros_like(self.chi)
+            amount = shares * self.chi[rows, winners]
             np.add.at(change, (rows, rivals), amount)
             np.add.at(change, (rows, winners), -amount)
             return change
@@ -132,11 +141,12 @@ class Balance:
         return self.chi + handed_over(shares / np.maximum(given_away, 1))
 
 
-def _row_weights(model: Any, y: Array, sample_weight: ArrayLike | None) -> Array:
-    weight = check_weights(sample_weight, len(y))
-    for label in model.classes_.tolist() if model.class_weight is not None else ():
+def _row_weights(model: Estimator, y: Array, sample_weight: ArrayLike | None) -> Array:
+    weight = check_weights(sample_weight, len(y)).copy()
+    for label in model.classes_.tolist():
         rows = y == label
-        weight = weight * np.where(
-            rows, 1 / weight[rows].sum() if model.class_weight == "balanced" else model.class_weight.get(label, 1), 1
-        )
+        if isinstance(model.class_weight, str):  # balanced
+            weight[rows] /= weight[rows].sum()
+        elif model.class_weight is not None:
+            weight[rows] *= model.class_weight.get(label, 1)
     return weight / weight.mean()

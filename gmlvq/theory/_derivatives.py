@@ -6,10 +6,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from .._core import Array
-from .._core.checks import check_floats
-from .._core.machine import require_memory
-from .._core.objective import Objective
-from .._core.table import Table
+from .._core.arguments import read_arguments
+from .._core.checks import check_floats, check_gamma
+from .._core.memory import require_memory
 
 
 class Point:
@@ -26,23 +25,20 @@ class Point:
         may_be_local: bool = False,
     ) -> None:
         omega = check_floats("omega", omega, *((2, 3) if may_be_local else (2,)))
-        objective = Objective.from_arrays(X, y, prototypes, prototype_labels, omega, gamma)
-        table = objective._table
-        assert isinstance(table, Table)
-        self.X, self.W, self.omega = table.X, objective._prototypes, objective._omega
-        if omega.ndim == 3:
-            matrices, self.matrix_of = omega / np.linalg.norm(omega, axis=(1, 2), keepdims=True), objective._matrix_of
-        else:
-            matrices, self.matrix_of = omega[None], np.zeros(len(self.W), int)
+        table, metric, (self.W, self.omega) = read_arguments(X, y, prototypes, prototype_labels, omega)
+        check_gamma(gamma)
+        self.X = table.X
+        self.matrix_of = metric.matrix_of
+        matrices = omega / metric.norm(omega) if metric.is_local else omega[None]
 
         centre = self.X.mean(axis=0)
         self.distances = np.empty((len(self.X), len(self.W)))
         for k, matrix in enumerate(matrices):
             own = self.matrix_of == k
-            self.distances[:, own] = cdist(
-                (self.X - centre) @ matrix.T, (self.W[own] - centre) @ matrix.T, "sqeuclidean"
-            )
-        self.correct = objective._labels == table.y[:, None]
+            Z = (self.X - centre) @ matrix.T
+            V = (self.W[own] - centre) @ matrix.T
+            self.distances[:, own] = cdist(Z, V, "sqeuclidean")
+        self.correct = metric.labels == table.y[:, None]
         self.winner = np.array(
             [np.where(side, self.distances, np.inf).argmin(axis=1) for side in (self.correct, ~self.correct)]
         )
@@ -55,7 +51,8 @@ class Point:
         d_plus, d_minus = (self.u**2).sum(axis=2)
         S = np.where(d_plus + d_minus > 0, d_plus + d_minus, np.inf)
         e = (d_plus - d_minus) / S
-        slope, bend = np.ones_like(e), np.zeros_like(e)  # φ′ and φ″
+        slope = np.ones_like(e)  # φ′
+        bend = np.zeros_like(e)  # φ″
         if gamma is not None:
             phi = expit(gamma * e)
             slope = gamma * phi * (1 - phi)
@@ -120,7 +117,8 @@ def pseudo_covariances(
     """Return Γ, Γ⁺ and Γ⁻. The gradient in Ω is ΩΓ, where Γ = Γ⁺ − Γ⁻ is the mean of −Σⱼ χⱼ zⱼzⱼᵀ."""
     point = Point(X, y, prototypes, prototype_labels, omega, gamma)
     chi = point.chi()
-    plus, minus = scatter(point.X, point.W, -chi * point.correct), scatter(point.X, point.W, chi * ~point.correct)
+    plus = scatter(point.X, point.W, -chi * point.correct)
+    minus = scatter(point.X, point.W, chi * ~point.correct)
     return plus - minus, plus, minus
 
 
@@ -150,20 +148,24 @@ def hessian(
     At a tie between two winners there is no Hessian, and this is that of the first one's side.
     """
     point = Point(X, y, prototypes, prototype_labels, omega, gamma)
-    omega, (P, N), L = point.omega, point.X.shape, len(point.W)
+    omega = point.omega
+    P, N = point.X.shape
+    L = len(point.W)
     n = L * N + omega.size
     require_memory(2 * n * n + 2000 * n, f"The {n}×{n} Hessian", "Use hessian_vector_product, or fewer rows of omega.")
     H = np.zeros((n, n))
     for first in range(0, P, 256):  # the products of first derivatives of the distances
         rows = slice(first, first + 256)
-        z, u = point.z[:, rows], point.u[:, rows]
+        z = point.z[:, rows]
+        u = point.u[:, rows]
         in_W = (point.winner[:, rows, None] == np.arange(L))[..., None] * (-2 * u @ omega)[:, :, None, :]
         in_omega = 2 * u[..., :, None] * z[..., None, :]
         J = np.concatenate([block.reshape(2, -1, block[0, 0].size) for block in (in_W, in_omega)], axis=2)
         H += J.reshape(-1, n).T @ np.einsum("stp,tpi->spi", point.second[..., rows] / P, J).reshape(-1, n)
 
     # The second derivatives of the distances.
-    W_part, omega_part = slice(L * N), slice(L * N, None)
+    W_part = slice(L * N)
+    omega_part = slice(L * N, None)
     pulls = point.by_prototype(point.first[..., None] * point.z)
     cross = np.einsum("lp,jm->jplm", omega, pulls) + np.einsum("pm,jl->jplm", np.eye(N), pulls @ omega.T)
     cross = -2 * cross.reshape(L * N, omega.size)
@@ -184,12 +186,17 @@ def hessian_vector_product(
     gamma: float | None = None,
 ) -> Array:
     """Return the Hessian times `vector`, at the price of a few gradients and without forming it."""
-    point, vector = Point(X, y, prototypes, prototype_labels, omega, gamma), check_floats("vector", vector, 1)
-    W, omega, z, u = point.W, point.omega, point.z, point.u
+    point = Point(X, y, prototypes, prototype_labels, omega, gamma)
+    vector = check_floats("vector", vector, 1)
+    W = point.W
+    omega = point.omega
+    z = point.z
+    u = point.u
     if len(vector) != W.size + omega.size:
         raise ValueError(f"vector must have {W.size + omega.size} entries, one for each parameter; got {len(vector)}.")
     # Differentiate the gradient along the vector, by the product rule.
-    dW, d_omega = vector[: W.size].reshape(W.shape), vector[W.size :].reshape(omega.shape)
+    dW = vector[: W.size].reshape(W.shape)
+    d_omega = vector[W.size :].reshape(omega.shape)
     du = z @ d_omega.T - (dW @ omega.T)[point.winner]
     d_first = np.einsum("stp,tp->sp", point.second, 2 * (u * du).sum(axis=2))
     force = point.by_prototype(point.first[..., None] * u)

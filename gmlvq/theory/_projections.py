@@ -56,7 +56,8 @@ def project_prototypes(
 ) -> Array:
     """Move each prototype along the null space of Ω, to the point nearest to `centre` or else to the origin."""
     omega = check_floats("omega", omega, 2)
-    W, basis = _alike("prototypes", prototypes, omega), row_space(omega, rtol)
+    W = _alike("prototypes", prototypes, omega)
+    basis = row_space(omega, rtol)
     origin = 0 if centre is None else _alike("centre", centre, omega, 1)
     return origin + (W - origin) @ basis.T @ basis
 
@@ -72,7 +73,8 @@ def unique_form(
     first projection keeps the rank of Ω.
     """
     omega = check_floats("omega", omega, 2)
-    W, projected = _alike("prototypes", prototypes, omega), project_omega(X, omega, centred=centred, rtol=rtol)
+    W = _alike("prototypes", prototypes, omega)
+    projected = project_omega(X, omega, centred=centred, rtol=rtol)
     if centred:
         mean = np.mean(np.asarray(X, dtype=float), axis=0)
         W = mean + (W - mean) @ omega.T @ np.linalg.pinv(projected, rtol=rtol).T

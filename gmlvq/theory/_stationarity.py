@@ -1,7 +1,6 @@
 """Whether a fitted model meets the first-order conditions, and in which sense."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +8,9 @@ from scipy.linalg import null_space
 
 from .._core import Array
 from .._core.checks import check_number
+from .._estimators.base import Estimator
 from ._balance import Balance
 from ._derivatives import combinations, scatter
-from ._projections import row_space
-
-_SPAN = 1e-5  # a direction with less than this share of the widest spread is absent, as it is for a fit
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class Stationarity:
 
 
 def stationarity(
-    model: Any,
+    model: Estimator,
     X: ArrayLike,
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
@@ -98,15 +95,17 @@ def stationarity(
     >>> print(theory.stationarity(model, X[50:], y[50:]))
     Stationary where the cost is smooth. No further row of Ω would lower the cost.
     """
-    tol, tie_tol = check_number("tol", tol, above=0), check_number("tie_tol", tie_tol, least=0)
+    tol = check_number("tol", tol, above=0)
+    tie_tol = check_number("tie_tol", tie_tol, least=0)
     balance = Balance(model, X, y, sample_weight)
-    is_local = balance.metric == "local"
+    is_local = balance.metric.is_local
 
     rivals = balance.rivals(tie_tol)
     # Only a tie between wrong prototypes is a valley. One between correct prototypes is a ridge.
     ties = np.argwhere(rivals & ~balance.point.correct)
     chi = balance.shared(ties)
-    plain, after = balance.residuals(balance.chi), max(balance.residuals(chi))
+    plain = balance.residuals(balance.chi)
+    after = max(balance.residuals(chi))
     if max(plain) < tol and not len(ties):
         kind = "smooth"
     elif after < tol:
@@ -116,7 +115,7 @@ def stationarity(
 
     curvatures = [_curvature(balance, chi, k) for k in range(len(balance.omegas))]
     steepest = int(np.argmin([curvature.lowest for curvature in curvatures]))
-    helps = balance.metric != "fixed" and curvatures[steepest].lowest < -tol
+    helps = balance.metric.is_learned and curvatures[steepest].lowest < -tol
     spectra = np.array([curvature.spectrum for curvature in curvatures])
     return Stationarity(
         kind=kind,
@@ -128,7 +127,7 @@ def stationarity(
         further_row=curvatures[steepest].row if helps else None,
         further_matrix=steepest if helps and is_local else None,
         multipliers=balance.multipliers(chi),
-        metric=balance.metric,
+        metric=balance.metric.name,
     )
 
 
@@ -142,12 +141,13 @@ class _Curvature:
 
 
 def _curvature(balance: Balance, chi: Array, k: int) -> _Curvature:
-    X, omega = balance.X, balance.omegas[k]
+    X = balance.X
+    omega = balance.omegas[k]
     own = chi * (balance.point.matrix_of == k)
     unseen = _unseen(balance, omega)
     W = balance.W + np.nan_to_num(combinations(X, own) - balance.W) @ unseen @ unseen.T
     Gamma = scatter(X, W, -own)
-    if balance.is_diagonal:
+    if balance.metric.is_diagonal:
         Gamma = np.diag(np.diag(Gamma))
     spectrum = np.linalg.eigvalsh(Gamma)
     if not (unseen.size and own.any()):
@@ -160,13 +160,9 @@ def _curvature(balance: Balance, chi: Array, k: int) -> _Curvature:
 
 def _unseen(balance: Balance, omega: Array) -> Array:
     """Return, as columns, an orthonormal basis of the directions that training could add to Ω."""
-    if balance.is_diagonal:
+    if balance.metric.is_diagonal:
         return np.eye(len(omega))[:, np.diag(omega) == 0]
-    if balance.metric == "shared":
+    if not balance.metric.is_local:
         return null_space(omega)
     # Weight parked outside the span would lower a local model's cost, but a fit does not allow it.
-    spread = balance.X.std(axis=0)
-    standardised = balance.X / np.where(spread > 0, spread, np.inf)
-    axes = row_space(standardised, _SPAN) * spread
-    span = np.linalg.qr(axes.T).Q
-    return span @ null_space(omega @ span)
+    return balance.span @ null_space(omega @ balance.span)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gmlvq import GMLVQ, GRLVQ, LGMLVQ
-from gmlvq._core import machine
+from gmlvq._core import memory, threads
 from reference import MODELS, blobs
 
 
@@ -51,7 +51,7 @@ def test_training_in_the_span_is_training_on_all_columns():
 def test_a_tall_table_is_copied_once_to_fit_and_not_at_all_to_predict():
     (X, y), model = blobs(200_000, 40), GMLVQ(max_iter=1, tol=0)
     model.fit(X[:100], y[:100])
-    with machine.threads.held(parallel=False):  # each further thread holds a block of its own
+    with threads.computing(parallel=False):  # each further thread holds a block of its own
         assert peak_of(lambda: model.fit(X, y)) < 1.5 * X.nbytes
         assert peak_of(lambda: model.predict(X)) < 0.25 * X.nbytes
 
@@ -65,7 +65,7 @@ def test_a_tall_table_is_copied_once_to_fit_and_not_at_all_to_predict():
     ],
 )
 def test_a_fit_that_cannot_fit_is_refused_before_it_allocates(monkeypatch, model, shape, remedy):
-    monkeypatch.setattr(machine, "available_memory", lambda: 10**8)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
     X, y = blobs(*shape)
 
     def attempt():
@@ -78,6 +78,18 @@ def test_a_fit_that_cannot_fit_is_refused_before_it_allocates(monkeypatch, model
 @pytest.mark.parametrize("kind", [GMLVQ, GRLVQ])
 def test_a_relevance_matrix_that_cannot_fit_is_refused(monkeypatch, kind):
     model = kind(max_iter=1, tol=0).fit(*blobs(9, 8000))
-    monkeypatch.setattr(machine, "available_memory", lambda: 10**8)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
     with pytest.raises(MemoryError, match="feature_importances_"):
         _ = model.lambda_
+
+
+@pytest.mark.filterwarnings("ignore:The model classifies none")
+def test_memory_grows_with_the_table_and_not_with_the_square_of_the_classes():
+    def peak(n_classes):
+        X, y = blobs(20 * n_classes, 10, n_classes)
+        with threads.computing(parallel=False):
+            return peak_of(lambda: GMLVQ(max_iter=1, tol=0).fit(X, y).predict(X))
+
+    peak(3)  # compiling takes memory too
+    small, large = peak(500), peak(1000)
+    assert large < min(2.5 * small, 1e8)

@@ -63,6 +63,15 @@ def test_a_released_stream_goes_on_as_it_would_have(suffix):
     assert_behaves(opened("stream", suffix).partial_fit(X[:120], y[:120]), EXPECTED["stream goes on"])
 
 
+@pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_released_model_learns_on(name, suffix):
+    model = opened(name, suffix).set_params(class_weight=None)
+    before = model.score(X, y)
+    assert model.partial_fit(X[:120], y[:120]).score(X, y) > before - 0.05
+    assert model.set_params(warm_start=True, solver="lbfgs").fit(X, y).score(X, y) > before - 0.05
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_a_released_pipeline_predicts_the_same():
     assert_allclose(opened("pipeline", "pickle").predict_proba(ROWS), EXPECTED["pipeline"], atol=1e-9)

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 from gmlvq.penalties import Nuclear
 from gmlvq.solvers import SGD, VSGD, DivergenceError, Objective
-from gmlvq.solvers._stochastic import RATES
 from reference import OMEGA_SHAPES, iris_start, problem
 
 
@@ -90,10 +89,10 @@ def test_the_grid_search_fills_in_only_the_missing_rates_and_picks_good_ones():
             return np.inf
 
     chosen = run(SGD()).solver
-    costs = [final_cost(*rates) for rates in product(RATES, RATES)]
+    costs = [final_cost(*rates) for rates in product(SGD.rates_to_try, SGD.rates_to_try)]
     assert len(costs) == 121 and final_cost(chosen.rate_prototypes, chosen.rate_omega) <= np.sort(costs)[20]
     partial = run(SGD(rate_omega=0.0123)).solver
-    assert partial.rate_omega == 0.0123 and partial.rate_prototypes in RATES
+    assert partial.rate_omega == 0.0123 and partial.rate_prototypes in SGD.rates_to_try
 
 
 @pytest.mark.parametrize(("name", "rate"), list(product(["rate_prototypes", "rate_omega"], [1e9, 1e300])))

@@ -4,6 +4,7 @@ import os
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -89,6 +90,35 @@ def test_the_table_is_never_gathered(client, monkeypatch):
 def test_refusals(attempt, message):
     with pytest.raises(ValueError, match=message):
         attempt(da.from_array(X, 300))
+
+
+def test_a_dask_frame_with_flags_and_gaps_and_a_dask_series_of_labels():
+    dd = pytest.importorskip("dask.dataframe")
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(flag=X[:, 0] > 1, count=pd.array([None, 1, 2, 3] * 150))
+    labels = pd.Series(np.array(["a", "b", "c"])[y])
+    expected = GMLVQ(**SHORT).fit(frame, labels)
+    spread = dd.from_pandas(frame, npartitions=3)
+
+    model = GMLVQ(**SHORT).fit(spread, dd.from_pandas(labels, npartitions=2))
+    assert_same_model(model, expected, 1e-8)
+    assert_array_equal(model.feature_names_in_, frame.columns)
+    assert_array_equal(model.predict(spread).compute(), expected.predict(frame))
+    assert_same_model(GMLVQ(**SHORT).fit(spread.to_dask_array(lengths=True), labels), expected, 1e-8)
+    with pytest.raises(ValueError, match="Column 0 is 'count'"):
+        model.predict(spread[list(frame)[::-1]])
+    with pytest.raises(ValueError, match="Column 'day' holds dates"):
+        GMLVQ().fit(dd.from_pandas(frame.assign(day=pd.Timestamp("2020")), npartitions=2), labels)
+
+
+def test_masked_chunks_are_gaps_and_an_xarray_is_its_array():
+    xr = pytest.importorskip("xarray")
+    mask = np.eye(600, 4, dtype=bool)
+    gappy = np.where(mask, np.nan, X)
+    expected = GMLVQ(**SHORT).fit(gappy, y)
+    for table in (da.ma.masked_array(da.from_array(X, 250), mask), xr.DataArray(gappy).chunk(250)):
+        model = GMLVQ(**SHORT).fit(table, xr.DataArray(y).chunk(100))
+        assert_same_model(model, expected, 1e-8)
+        assert_allclose(model.predict_proba(table).compute(), expected.predict_proba(gappy), atol=1e-6)
 
 
 def test_the_fit_survives_the_loss_of_a_worker(client):

@@ -1,0 +1,343 @@
+"""scikit-learn's interface, for all four models. The work is done in `_fit`."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import Array
+from .._core.checks import check_number
+from .._core.memory import require_memory
+from .._core.metric import Metric
+from .._core.table import Block
+from .._core.threads import computing
+from .._fit import cautions
+from .._fit.calibration import calibrate
+from .._fit.canonical import canonical_model
+from .._fit.columns import Columns
+from .._fit.continuation import continuing, resume
+from .._fit.coordinates import choose_coordinates
+from .._fit.description import describe
+from .._fit.model import Model
+from .._fit.problem import pose
+from .._fit.settings import Data
+from .._fit.start import start
+from .._fit.stream import Fit, Stream, first_batch, next_batch
+from .._fit.training import Record, train
+from .dask_arrays import is_dask
+from .explanation import Explanation, explain_row
+from .features import as_pandas
+from .header import Header
+from .inputs import RowFunction, read_features, training_rows
+from .labels import encode
+from .rejection import reject_curve
+from .settings import read_settings
+
+
+class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    _metric: ClassVar[type[Metric]]
+    class_weight: str | Mapping[Any, float] | None
+    warm_start: bool
+
+    # What a fit leaves besides its public attributes. Pickles hold these names.
+    _names: list[str] | None
+    _omega: Array
+    _columns: Columns
+    _stream: Stream
+    _sklearn_output_config: dict[str, str]
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on the rows of X, in which NaN marks a missing value, and return the model.
+
+        A fit that fails or is interrupted leaves the model as it was. It warns if a class ends
+        with none of its rows classified correctly, and if a column's gaps tell the class.
+        """
+        settings = read_settings(self, self._metric)
+        if settings.solver.needs_examples and is_dask(X):
+            raise ValueError(
+                f"solver={self.solver!r} needs the data in memory. Use a batch solver, or partial_fit on each chunk."
+            )
+        previous = None
+        if self.warm_start and self.__sklearn_is_fitted__():
+            previous = model_of(self)
+            settings = continuing(settings, previous)
+
+        with computing():
+            data, header = self._read(X, y, sample_weight, previous)
+            description = describe(data)
+            coordinates = choose_coordinates(description, settings)
+            problem = pose(data, coordinates, settings)
+            first = resume(problem, previous) if previous else start(problem, data, description, settings)
+            run = train(problem, first, settings)
+            model, record = canonical_model(problem, run, settings)
+            model = calibrate(model, data)
+
+            gaps = cautions.telling_gaps(data, description, header.names)
+            lost = cautions.lost_classes(problem, run, data, settings)
+
+        adopt(self, header, Fit(model, record, Stream.after(data, description)))
+        _warn(gaps)
+        _warn(lost)
+        _warn(cautions.cut_off(run, settings), ConvergenceWarning)
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Take one pass of SGD over a batch of rows, and return the model.
+
+        The first batch fixes the standardisation, the model for gaps and the starting values,
+        so it should be typical, and hold every class unless `prototypes_init` is given. A column
+        that is constant or mostly missing in it is measured on its next hundred values. `classes`
+        lists all labels of the stream, and defaults to those of the first batch.
+
+        The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
+        are chosen on the first batch, if that has 100 rows and every class. Failing that, and
+        after `fit`, they are cautious. They fall with the square root of the rows seen, and a
+        row's weight counts against the mean weight of all rows so far.
+
+        Ω is normalised after every step. Of several values of `gamma`, the last holds. If the
+        first batch has fewer rows than columns, `n_components` defaults to its rank.
+        """
+        settings = read_settings(self, self._metric)
+        if is_dask(X):
+            raise ValueError("partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit.")
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead."
+            )
+
+        if self.__sklearn_is_fitted__():
+            past = fit_of(self)
+            if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                raise ValueError(
+                    f"classes={classes!r} differs from the classes of the first call, {self.classes_.tolist()}."
+                )
+            with computing():
+                data, header = self._read(X, y, sample_weight, past.model)
+                adopt(self, header, next_batch(data, past, settings))
+            return self
+
+        with computing():
+            data, header = self._read(X, y, sample_weight, None, classes)
+            description = describe(data)
+            gaps = cautions.telling_gaps(data, description, header.names)
+            adopt(self, header, first_batch(data, description, settings))
+        _warn(gaps)
+        return self
+
+    def _read(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        previous: Model | None,
+        classes: ArrayLike | None = None,
+    ) -> tuple[Data, Header]:
+        """Read the training data. If a model is to be continued, they must have its columns and classes."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        known = None if classes is None else np.unique(classes)
+        fitted = None
+        if previous is not None:
+            known = previous.classes
+            fitted = header_of(self)
+        numbers, header = read_features(X, self, fitted)
+        rows = training_rows(numbers, y, sample_weight)
+        return encode(rows, header.names, self.class_weight, known), header
+
+    @property
+    def mean_(self) -> Array:
+        """The training mean, which `transform` maps to the origin."""
+        return model_of(self).columns.mean
+
+    @property
+    def omega_(self) -> Array:
+        """Ω, whose row i is √λᵢ times eigenvector i of Λ."""
+        model = model_of(self)
+        return model.metric.matrices(model.omega)
+
+    @property
+    def lambda_(self) -> Array:
+        """The relevance matrix Λ = ΩᵀΩ, computed on demand."""
+        omega = self.omega_
+        n_entries = model_of(self).metric.n_matrices * omega.shape[-1] ** 2
+        require_memory(n_entries, "lambda_", "Read omega_ or feature_importances_ instead.")
+        return omega.mT @ omega
+
+    @property
+    def eigenvalues_(self) -> Array:
+        """The eigenvalues of Λ in descending order. They sum to one."""
+        model = model_of(self)
+        return model.metric.eigenvalues(model.omega)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The relevances: the diagonal of Λ, or of the mean of local matrices. They sum to one."""
+        return model_of(self).relevances
+
+    def _apply(self, function: Block, X: ArrayLike, *shape: int, dtype: DTypeLike = float) -> Array:
+        numbers, header = read_features(X, self, header_of(self))
+        return RowFunction(function, shape, dtype, len(self.prototypes_), header.names)(numbers)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the class of the nearest prototype for each row."""
+        model = model_of(self)
+        return self._apply(model.predict, X, dtype=model.classes.dtype)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Return the log-probabilities up to a constant for each row; for two classes, the log-odds of the second."""
+        model = model_of(self)
+        if len(model.classes) == 2:
+            return self._apply(model.decision, X)
+        return self._apply(model.decision, X, len(model.classes))
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each class's probability, which is proportional to exp(−d/T) for its nearest prototype."""
+        model = model_of(self)
+        return self._apply(model.probabilities, X, len(model.classes))
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return ``omega_ (x − mean_)/scale_`` for each row. The first two columns make the discriminant plot."""
+        model = model_of(self)
+        return self._apply(model.transform, X, model.n_components)
+
+    def certainty(self, X: ArrayLike) -> Array:
+        """Return (d₂ − d₁)/(d₂ + d₁) for the two nearest classes.
+
+        It is one on a prototype, and zero on the decision boundary and far from all prototypes.
+        """
+        return self._apply(model_of(self).certainty, X)
+
+    def predict_or_reject(self, X: ArrayLike, threshold: float) -> Array:
+        """Return the predictions as an array of objects, with None where the certainty is below `threshold`."""
+        if check_number("threshold", threshold, least=0) > 1:
+            raise ValueError(f"threshold must lie between 0 and 1; got {threshold!r}.")
+        is_certain = self.certainty(X) >= threshold
+        return np.where(is_certain, self.predict(X).astype(object), np.array(None))
+
+    def reject_curve(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
+        """Return, for each ``threshold``, the share of rows ``rejected`` and the ``accuracy`` on the rest."""
+        predicted = np.asarray(self.predict(X))
+        y = np.asarray(y)
+        if y.shape != predicted.shape:
+            raise ValueError(f"y must have shape {predicted.shape}; got {y.shape}.")
+        if not np.isin(y, self.classes_).any():
+            raise ValueError(f"y holds labels such as {y.tolist()[0]!r}, but the classes are {self.classes_.tolist()}.")
+        return reject_curve(np.asarray(self.certainty(X)), predicted == y)
+
+    def explain(self, x: ArrayLike) -> Explanation:
+        """Explain the prediction for one row, given as a vector, a Series or a table of one row."""
+        model = model_of(self)
+        row: Any = as_pandas(x)
+        if isinstance(row, pd.Series):
+            row = row.to_frame().T
+        elif np.ndim(row) == 1:
+            row = np.ma.asanyarray(row)[None] if np.ma.isMaskedArray(row) else [row]
+        if np.ndim(row) != 2 or len(row) != 1:
+            raise ValueError(f"explain takes one row; got shape {np.shape(x)}.")
+        values = self._apply(np.asarray, row, len(model.scale))
+        with computing():
+            return explain_row(model, values, header_of(self).titles)
+
+    @property
+    def _n_features_out(self) -> int:
+        return model_of(self).n_components
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_omega")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_rows_seen" in state:  # pickled by the first release
+            state["_stream"] = Stream(state.pop("_rows_seen"), state.pop("_first_batch"))
+        super().__setstate__(state)
+
+
+def _warn(message: str | None, category: type[Warning] = UserWarning) -> None:
+    if message is not None:
+        warnings.warn(message, category, stacklevel=3)
+
+
+# scikit-learn wants a fit's results as attributes. Only these functions know which holds what.
+
+
+def adopt(estimator: Estimator, header: Header, fit: Fit) -> None:
+    """Write a fit into the estimator, all at once."""
+    attributes = {
+        "n_features_in_": header.n_columns,
+        "_names": header.names,
+        "classes_": fit.model.classes,
+        "prototypes_": fit.model.prototypes,
+        "prototype_labels_": fit.model.prototype_labels,
+        "_omega": fit.model.omega,
+        "_columns": fit.model.columns,
+        "scale_": fit.model.scale,
+        "temperature_": fit.model.temperature,
+        "cost_history_": fit.record.cost_history,
+        "n_iter_": len(fit.record.cost_history) - 1,
+        "converged_": fit.record.converged,
+        "stop_reason_": fit.record.stop_reason,
+        "solver_": fit.record.solver,
+        "gamma_": fit.record.gamma,
+        "penalty_": fit.record.penalty,
+        "beta_": fit.record.beta,
+        "_stream": fit.stream,
+    }
+    if header.feature_names is None:
+        estimator.__dict__.pop("feature_names_in_", None)
+    else:
+        attributes["feature_names_in_"] = header.feature_names
+    estimator.__dict__.update(attributes)
+
+
+def metric_of(estimator: Estimator, classes: Array, prototype_labels: Array, omega: Array) -> Metric:
+    labels = np.searchsorted(classes, prototype_labels)
+    return estimator._metric.of(labels, per_class=len(omega) != len(labels))
+
+
+def model_of(estimator: Estimator) -> Model:
+    check_is_fitted(estimator)
+    return Model(
+        classes=estimator.classes_,
+        metric=metric_of(estimator, estimator.classes_, estimator.prototype_labels_, estimator._omega),
+        prototypes=estimator.prototypes_,
+        omega=estimator._omega,
+        columns=estimator._columns,
+        scale=estimator.scale_,
+        temperature=estimator.temperature_,
+    )
+
+
+def header_of(estimator: Estimator) -> Header:
+    return Header(estimator.n_features_in_, estimator._names, getattr(estimator, "feature_names_in_", None))
+
+
+def fit_of(estimator: Estimator) -> Fit:
+    model = model_of(estimator)
+    record = Record(
+        cost_history=estimator.cost_history_,
+        converged=estimator.converged_,
+        stop_reason=estimator.stop_reason_,
+        solver=estimator.solver_,
+        gamma=estimator.gamma_,
+        penalty=estimator.penalty_,
+        beta=estimator.beta_,
+    )
+    return Fit(model, record, estimator._stream)
+
+
+def output_of(estimator: Estimator) -> dict[str, str] | None:
+    """Return the arguments that `set_output` was called with."""
+    return getattr(estimator, "_sklearn_output_config", None)

@@ -1,0 +1,104 @@
+"""From the X that the user passes to an array of numbers, or to an error that names the row or column."""
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array
+
+from .._core import Array
+
+Names = list[str] | None
+
+
+def column_title(names: Names, index: int) -> str:
+    if names:
+        return f"Column {names[index]!r}"
+    return f"Column {index}"
+
+
+def names_of(X: object) -> Names:
+    if isinstance(X, pd.DataFrame):
+        return [str(name) for name in X.columns]
+    return None
+
+
+def as_pandas(X: ArrayLike) -> ArrayLike:
+    """Return a frame of another library, such as Polars or Arrow, as one of pandas, and anything else as it is."""
+    if isinstance(X, np.ndarray | pd.DataFrame | list):
+        return X
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError(f"X is a lazy {type(X).__name__}. Compute it first, as by X.collect().")
+    if not isinstance(frame, nw.DataFrame):
+        return X
+    # Column by column, since a frame's own to_pandas needs pyarrow.
+    return pd.DataFrame({column.name: column.to_numpy() for column in frame.iter_columns()})
+
+
+def as_numbers(X: ArrayLike, estimator: BaseEstimator | None = None, offset: int = 0) -> Array:
+    """Return X as a numeric array with NaN for its gaps, uncopied if possible. `offset` numbers its first row."""
+    table = _unwrapped(X)
+    is_table = table.ndim == 2 and 0 not in table.shape
+    if is_table and (isinstance(table, pd.DataFrame) or table.dtype.kind in "OUSmM"):
+        table = _column_by_column(pd.DataFrame(table), names_of(X), offset)
+    if not (is_table and isinstance(table, np.ndarray) and table.dtype.kind in "biuf"):
+        table = check_array(table, ensure_all_finite=False, estimator=estimator, input_name="X")
+    if table.itemsize > 8:  # LAPACK has no extended precision
+        return table.astype(float)
+    return table
+
+
+def _unwrapped(X: ArrayLike) -> Array | pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes)
+        return X.to_numpy() if is_plain else X
+    if isinstance(X, np.ma.MaskedArray):
+        return np.ma.filled(X.astype(float), np.nan)
+    if issparse(X):  # which scikit-learn refuses in its own words
+        return X
+    return np.asarray(X)
+
+
+def _column_by_column(frame: pd.DataFrame, names: Names, offset: int) -> Array:
+    if any(dtype.kind == "c" for dtype in frame.dtypes):
+        raise ValueError("Complex data not supported.")
+    columns = [_numbers_of(frame.iloc[:, i], column_title(names, i), offset) for i in range(frame.shape[1])]
+    return np.column_stack(columns)
+
+
+def _numbers_of(column: pd.Series, title: str, offset: int) -> Array:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan)
+    if column.dtype.kind in "mM":
+        raise ValueError(f"{title} holds dates or durations. Convert it to numbers, such as days, or drop it.")
+
+    values = column.to_numpy(object, na_value=np.nan)
+    is_text = np.array([isinstance(value, str | bytes) for value in values])
+    if is_text.any():
+        unreadable = is_text & pd.to_numeric(pd.Series(values), errors="coerce").isna().to_numpy()
+        row = unreadable.argmax() if unreadable.any() else is_text.argmax()
+        raise ValueError(
+            f"{title} holds text, such as {values[row]!r} in row {offset + row}. If it is meant as numbers, read the "
+            "file with decimal=',', thousands= or na_values=, or use pandas.to_numeric. "
+            "If it is a category, one-hot encode it."
+        )
+    try:
+        return values.astype(float)
+    except TypeError as error:
+        raise TypeError(f"{title} holds something that is not a number: {error}.") from None
+
+
+def empty_rows(X: Array, names: Names, offset: int) -> Array:
+    """Return the numbers, within X, of the rows that have no measurement at all. Refuse infinities."""
+    if X.dtype.kind != "f" or np.isfinite(X.sum()):
+        return np.empty(0, int)
+    if np.isinf(X).any():
+        row, column = np.argwhere(np.isinf(X))[0]
+        raise ValueError(
+            f"{column_title(names, column)} holds {X[row, column]} in row {offset + row}. "
+            "Replace infinity by a number, or by NaN if the value is unknown."
+        )
+    return np.flatnonzero(np.isnan(X).all(axis=1))

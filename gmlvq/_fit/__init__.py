@@ -1,0 +1,1 @@
+"""The stages of a fit, as plain functions over frozen values."""

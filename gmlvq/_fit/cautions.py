@@ -1,0 +1,72 @@
+"""What a user should hear about a fit that went through. Each function returns a message, or None."""
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from .._core import Array
+from .._core.table import block_sum, sums_by
+from .description import Description
+from .predictions import count_hits
+from .problem import Posed
+from .settings import Data, Settings
+from .training import Run
+
+_UNEVEN = 0.5  # between a column's share of gaps in one class, and in the others
+_CHANCE = 0.01  # that gaps at random raise an alarm anywhere in the table
+
+
+def _gaps_by_class(X: Array, y: Array, weight: Array, n_classes: int) -> Array:
+    return sums_by(y, n_classes, np.isnan(X), np.ones(len(X)))
+
+
+def telling_gaps(data: Data, description: Description, names: list[str] | None) -> str | None:
+    """Gaps are filled as if they were missing at random. Report a column in which they follow the class."""
+    if not description.has_gaps:
+        return None
+    gaps = block_sum(data.table, _gaps_by_class, len(data.classes))
+    sizes = data.sizes[:, None]
+    totals = gaps.sum(axis=0)
+    inside = gaps / sizes
+    outside = (totals - gaps) / (data.n_rows - sizes)
+
+    # Fisher's exact test, of each class against the rest.
+    classes, columns = np.nonzero(inside - outside > _UNEVEN)
+    chances = hypergeom.sf(gaps[classes, columns] - 1, data.n_rows, totals[columns], data.sizes[classes])
+    is_telling = chances < _CHANCE / gaps.size
+    if not is_telling.any():
+        return None
+
+    c = classes[chances.argmin()]
+    column = columns[chances.argmin()]
+    name = repr(names[column]) if names else str(column)
+    n_others = len(set(columns[is_telling])) - 1
+    others = f" The same goes for {n_others} more column(s)." if n_others else ""
+    return (
+        f"Column {name} is missing in {inside[c, column]:.0%} of the class {data.classes.tolist()[c]!r} and in "
+        f"{outside[c, column]:.0%} of the other rows, so the gap itself tells the class.{others} The gaps are filled "
+        "as if they were random, so that class's prototype shows a value that comes from the other rows. "
+        "Drop the column, or add one that marks the gap."
+    )
+
+
+def lost_classes(problem: Posed, run: Run, data: Data, settings: Settings) -> str | None:
+    """The cost counts errors, so the cheapest way with a rare class can be to give it up."""
+    if settings.max_iter == 0:
+        return None
+    lost = np.flatnonzero((count_hits(problem, run.parameters) == 0) & (data.sizes > 0))
+    if not len(lost):
+        return None
+    c = lost[0]
+    others = f", nor any of {len(lost) - 1} more class(es)" if len(lost) > 1 else ""
+    return (
+        f"The model classifies none of the {data.sizes[c]} training row(s) of the class {data.classes.tolist()[c]!r} "
+        f"correctly{others}, so that class's prototype does not describe it. "
+        'Give the class more weight, as by class_weight="balanced".'
+    )
+
+
+def cut_off(run: Run, settings: Settings) -> str | None:
+    was_meant_to_end = settings.solver.converges and settings.tol > 0 and settings.max_iter != 0
+    if run.record.converged or not was_meant_to_end:
+        return None
+    return f"The cost was still falling when {run.record.stop_reason}. Raise max_iter or tol."

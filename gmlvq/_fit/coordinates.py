@@ -1,0 +1,132 @@
+"""The coordinates in which a fit works.
+
+A row goes from the user's units to *scaled* columns, in which Ω is defined; from there to an
+orthonormal basis of the *span* of the data; and for a solver that wants it on to *working*
+coordinates, in which the classes are round. Vectors are rows throughout.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._core import Array
+from .._core.linear import IDENTITY, LinearMap
+from .._core.problem import Parameters
+from .._core.table import Block
+from .columns import Columns
+from .description import Description
+from .settings import Settings
+
+_SHRINKAGE = 0.01  # added to the within-class variances, in units of a column's total variance
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """The maps between those spaces. Without a `basis`, the span is that of the columns that vary."""
+
+    columns: Columns
+    scale: Array
+    basis: Array | None = None
+    to_working: LinearMap = IDENTITY
+    from_working: LinearMap = IDENTITY
+
+    @cached_property
+    def stretch(self) -> Array:
+        """The factors from standard scores to scaled columns."""
+        return self.columns.std / self.scale
+
+    @cached_property
+    def varying(self) -> Array:
+        return np.flatnonzero(self.columns.std)
+
+    @property
+    def size(self) -> int:
+        """The dimension of the span."""
+        return len(self.varying if self.basis is None else self.basis)
+
+    @property
+    def is_whitened(self) -> bool:
+        return self.to_working is not IDENTITY
+
+    def scaled(self, points: Array) -> Array:
+        """From the user's units to scaled columns."""
+        return (points - self.columns.mean) / self.scale
+
+    def into_span(self, scaled: Array) -> Array:
+        if self.basis is None:
+            return scaled[..., self.varying]
+        return scaled @ self.basis.T
+
+    def out_of_span(self, vectors: Array) -> Array:
+        if self.basis is not None:
+            return vectors @ self.basis
+        scaled = np.zeros((*vectors.shape[:-1], len(self.scale)))
+        scaled[..., self.varying] = vectors
+        return scaled
+
+    def working(self, parameters: Parameters) -> Parameters:
+        """Take prototypes and Ω from the span to working coordinates, so that every distance stays as it is."""
+        omega = self.from_working.T(parameters.omega)
+        return Parameters(self.to_working(parameters.W), np.ascontiguousarray(omega))
+
+    def omega_in_span(self, omega: Array) -> Array:
+        return self.to_working.T(omega)
+
+    def route(self) -> Block:
+        """Return the function that takes rows all the way, from the user's units to working coordinates."""
+        standardised = self.columns.standardised
+        if self.to_working.matrix is None:
+            return lambda X: self.into_span(standardised(X) * self.stretch)
+        # The same steps, multiplied out.
+        matrix = np.ascontiguousarray((self.out_of_span(self.to_working.matrix.T) * self.stretch).T)
+        return lambda X: standardised(X) @ matrix
+
+    def lift(self, to_columns: bool) -> LinearMap:
+        """Return the map that takes a working Ω to the span, or on to the columns that vary."""
+        lift = self.to_working.T
+        if not to_columns or self.basis is None:
+            return lift
+        basis = self.basis[:, self.varying]
+        return LinearMap(basis if lift.matrix is None else lift.matrix @ basis)
+
+
+def scaled_columns(columns: Columns, settings: Settings) -> Coordinates:
+    """Return the coordinates that only scale the columns."""
+    if settings.standardize:
+        return Coordinates(columns, np.where(columns.std > 0, columns.std, 1))
+    # One factor for all columns leaves the model as it is.
+    factor = columns.std.max() if settings.precondition else 1.0
+    return Coordinates(columns, np.full(len(columns.std), factor))
+
+
+def choose_coordinates(description: Description, settings: Settings) -> Coordinates:
+    coordinates = scaled_columns(description.columns, settings)
+    if settings.metric.is_diagonal:  # a diagonal would not stay one in another basis
+        return coordinates
+    coordinates = _in_the_span(coordinates, description)
+    if settings.precondition:
+        return _whitened(coordinates, description)
+    return coordinates
+
+
+def _in_the_span(coordinates: Coordinates, description: Description) -> Coordinates:
+    axes = description.axes
+    if len(axes) == coordinates.size:  # the columns that vary are a basis already
+        return coordinates
+    if (coordinates.stretch[coordinates.varying] != 1).any():  # stretched axes are no longer orthonormal
+        axes = np.linalg.qr((axes * coordinates.stretch).T).Q.T
+        axes *= description.columns.std > 0
+    return replace(coordinates, basis=axes)
+
+
+def _whitened(coordinates: Coordinates, description: Description) -> Coordinates:
+    # Along the principal axes, the covariance within the classes is the total less that between them.
+    means = description.class_means @ description.axes.T
+    between = (means.T * description.class_weights) @ means
+    within = np.diag(description.variances + _SHRINKAGE) - between
+
+    axes = coordinates.into_span(description.axes * coordinates.stretch)
+    from_working = np.linalg.cholesky(within).T @ axes
+    to_working = np.linalg.inv(from_working)
+    return replace(coordinates, to_working=LinearMap(to_working), from_working=LinearMap(from_working))

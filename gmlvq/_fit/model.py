@@ -1,0 +1,126 @@
+"""A fitted model, and what it makes of rows in the user's units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._core import Array
+from .._core.metric import Metric
+from .._core.problem import Parameters
+from .._core.table import Block
+from .columns import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The distance from x to a prototype w is ‖Ω(x − w)/scale‖², and the nearest prototype gives the class."""
+
+    classes: Array
+    metric: Metric
+    prototypes: Array  # in the user's units, sorted by class
+    omega: Array  # normalised, and its rows are the scaled eigenvectors of Λ
+    columns: Columns
+    scale: Array
+    temperature: float = 1.0
+
+    @property
+    def prototype_labels(self) -> Array:
+        return self.classes[self.metric.labels]
+
+    @property
+    def n_components(self) -> int:
+        return self.metric.eigenvalues(self.omega).shape[-1]
+
+    @property
+    def relevances(self) -> Array:
+        """The diagonal of Λ, or of the mean of local matrices."""
+        squares = (self.omega**2).reshape(-1, len(self.scale)).sum(axis=0)
+        return squares / squares.sum()
+
+    @property
+    def spectrum(self) -> Array:
+        """The eigenvalues of Λ, or their mean over local matrices."""
+        return np.atleast_2d(self.metric.eigenvalues(self.omega)).mean(axis=0)
+
+    @cached_property
+    def standard(self) -> Parameters:
+        """The prototypes and Ω for standard scores. Their distances are in units of the widest scaled column."""
+        stretch = self.columns.std / self.scale
+        return Parameters(self.columns.standardised(self.prototypes), self.omega * (stretch / stretch.max()))
+
+    @cached_property
+    def _ranking(self) -> Block:
+        return self.metric.ranking(*self.standard)
+
+    def distances(self, X: Array) -> Array:
+        """Return the distance to each prototype."""
+        return self.metric.distances(self.columns.standardised(X), *self.standard)
+
+    def ranking(self, X: Array) -> Array:
+        """Return those distances less any term that they share, which is faster and keeps an outlier's digits."""
+        return self._ranking(self.columns.standardised(X))
+
+    def by_class(self, distances: Array) -> Array:
+        """Keep the distance of each class's nearest prototype."""
+        if len(self.prototypes) == len(self.classes):
+            return distances
+        firsts = np.searchsorted(self.metric.labels, np.arange(len(self.classes)))
+        return np.minimum.reduceat(distances, firsts, axis=1)
+
+    def predict(self, X: Array) -> Array:
+        return self.prototype_labels[self.ranking(X).argmin(axis=1)]
+
+    def logits(self, X: Array) -> Array:
+        """Return the log-probabilities, up to a constant for each row."""
+        return -self.by_class(self.ranking(X)) / self.temperature
+
+    def probabilities(self, X: Array) -> Array:
+        logits = self.logits(X)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def decision(self, X: Array) -> Array:
+        """Return the log-odds of the second of two classes, or logits that are zero between the best two."""
+        logits = self.logits(X)
+        if len(self.classes) == 2:
+            return logits[:, 1] - logits[:, 0]
+        best_two = np.partition(logits, -2, axis=1)[:, -2:]
+        return logits - best_two.mean(axis=1, keepdims=True)
+
+    def certainty(self, X: Array) -> Array:
+        nearest = np.partition(self.by_class(self.distances(X)), 1, axis=1)
+        first = nearest[:, 0]
+        second = nearest[:, 1]
+        return (second - first) / np.maximum(second + first, 1e-300)
+
+    @cached_property
+    def view(self) -> Array:
+        """The Ω that `transform` applies. Local matrices share the leading axes of their mean Λ."""
+        if not self.metric.is_local:
+            return self.omega
+        K, M, N = self.omega.shape
+        _, sigma, axes = np.linalg.svd(self.omega.reshape(K * M, N) / np.sqrt(K), full_matrices=False)
+        W = (self.prototypes - self.columns.mean) / self.scale
+        return oriented(sigma[:M, None] * axes[:M], W, self.metric.labels)
+
+    def transform(self, X: Array) -> Array:
+        scaled = self.columns.standardised(X)
+        scaled *= self.columns.std / self.scale
+        if self.metric.is_diagonal:
+            return (scaled * self.view)[:, np.argsort(-self.view, kind="stable")]
+        return scaled @ self.view.T
+
+
+def oriented(omega: Array, W: Array, labels: Array) -> Array:
+    """Fix each row's sign: later classes lie on its positive side, or failing that its largest entry is positive."""
+    rows = omega.reshape(-1, omega.shape[-1])
+    along = rows @ ((labels - labels.mean()) @ W)
+    is_decisive = np.abs(along) > 1e-3 * np.sqrt(np.vecdot(rows, rows)) * np.linalg.norm(W - W.mean(axis=0))
+
+    size = np.abs(rows)
+    first_largest = (size >= (1 - 1e-6) * size.max(axis=1, keepdims=True)).argmax(axis=1)
+    largest = rows[np.arange(len(rows)), first_largest]
+
+    signs = np.where(np.where(is_decisive, along, largest) < 0, -1, 1)
+    return (rows * signs[:, None] + 0.0).reshape(omega.shape)  # adding zero turns −0 into 0

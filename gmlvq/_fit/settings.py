@@ -1,0 +1,53 @@
+"""What a fit is asked to do, and with which data."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core import Array
+from .._core.metric import Metric
+from .._core.table import Rows
+from ..penalties import Penalty
+from ..solvers import Solver
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """An estimator's parameters, checked and turned into objects."""
+
+    # The model.
+    metric: type[Metric]
+    matrix_per_class: bool
+    prototypes_per_class: int | Mapping[Hashable, int]
+    n_components: int | None
+    standardize: bool
+
+    # The objective.
+    gammas: list[float | None]
+    penalty: Penalty | None
+    beta: float
+
+    # The way to its minimum.
+    prototypes_init: Array | None
+    omega_init: Array | None
+    solver: Solver
+    precondition: bool  # asked for, and wanted by the solver
+    max_iter: int | None
+    tol: float
+    verbose: bool
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Data:
+    """The usable rows, with class numbers for labels and with weights that sum to one."""
+
+    table: Rows
+    classes: Array
+    sizes: Array  # the rows of each class
+    mean_weight: float  # of a row, in the user's terms
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.sizes.sum())

@@ -1,0 +1,86 @@
+"""The archive, its header and its version."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._core import Array
+from .._estimators.base import Estimator
+from .._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
+from .._files import replacing
+from .state import restore, state_of
+from .values import Json, decode, encode
+
+_VERSION = 2
+_MODELS = {model.__name__: model for model in (GMLVQ, GLVQ, GRLVQ, LGMLVQ)}
+
+
+def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to `path`. If that fails, whatever was there stays as it was.
+
+    A file that is replaced keeps its permissions.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from gmlvq import GLVQ, load, save
+    >>> model = GLVQ().fit([[0.0], [1.0]], ["no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, f"{folder}/model.gmlvq")
+    ...     load(f"{folder}/model.gmlvq").predict([[0.9]]).tolist()
+    ['yes']
+    """
+    if type(model) not in _MODELS.values():
+        remedy = "Of a pipeline, only the last step can be saved. Pickle it to keep all of it."
+        if hasattr(model, "best_estimator_"):
+            remedy = "Of a search, save its best_estimator_."
+        raise TypeError(f"save takes one of {list(_MODELS)}; got {type(model).__name__}. {remedy}")
+
+    arrays: dict[str, Any] = {}
+    header = {
+        "format": "gmlvq",
+        "version": _VERSION,
+        "model": type(model).__name__,
+        "parameters": {name: encode(value, arrays) for name, value in model.get_params(deep=False).items()},
+        "state": {name: encode(value, arrays) for name, value in state_of(model).items()},
+    }
+    _rebuilt(header, arrays)  # so that no file is written which could not be read
+    with replacing(path) as file:
+        np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the model that :func:`save` wrote to `path`. Loading runs no code from the file."""
+    with open(path, "rb") as file:
+        try:
+            if file.read(2) != b"PK":
+                raise ValueError("it is no zip archive")
+            file.seek(0)
+            with np.load(file, allow_pickle=False) as arrays:
+                header = json.loads(arrays["header"].tobytes())
+                if header["format"] != "gmlvq" or header["version"] < 1:
+                    raise ValueError("its header is not ours")
+                if header["version"] <= _VERSION:
+                    damaged = arrays.zip.testzip()
+                    if damaged:
+                        raise ValueError(f"{damaged} fails its checksum")
+                    return _rebuilt(header, arrays)
+        except MemoryError:
+            raise
+        except Exception as error:  # zipfile, NumPy and json report damage in many ways
+            raise ValueError(f"{os.fspath(path)} is damaged, or is not a saved gmlvq model ({error!r}).") from error
+    raise ValueError(
+        f"{os.fspath(path)} has format version {header['version']}, but this gmlvq reads up to {_VERSION}. "
+        "Upgrade gmlvq."
+    )
+
+
+def _rebuilt(header: Json, arrays: Mapping[str, Array]) -> Estimator:
+    parameters = {name: decode(value, arrays) for name, value in header["parameters"].items()}
+    state = {name: decode(value, arrays) for name, value in header["state"].items()}
+    estimator = _MODELS[header["model"]](**parameters)
+    restore(estimator, state)
+    return estimator

@@ -1,0 +1,80 @@
+"""Tables of other libraries give what a pandas frame gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from gmlvq import GMLVQ, validate
+from reference import assert_same_model, blobs
+
+pl, pa, xr = (pytest.importorskip(name) for name in ("polars", "pyarrow", "xarray"))
+X, y = blobs()
+FRAME = pd.DataFrame(X, columns=list("abcd")).assign(
+    count=pd.array([None, *range(89)], "Int64"), flag=pd.array([True, None, False] + [True] * 40 + [False] * 47)
+)
+LIBRARIES = pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas], ids=["Polars", "Arrow"])
+
+
+@LIBRARIES
+def test_names_gaps_and_flags_are_as_for_pandas(convert):
+    table = convert(FRAME)
+    model, expected = GMLVQ().fit(table, pl.Series(y)), GMLVQ().fit(FRAME, y)
+    assert_same_model(model, expected, 1e-9)
+    assert_array_equal(model.feature_names_in_, FRAME.columns)
+    assert_allclose(model.predict_proba(table), expected.predict_proba(FRAME))
+    pd.testing.assert_frame_equal(model.explain(table[:1]).features, expected.explain(FRAME[:1]).features)
+    assert set(validate(GMLVQ(), table, y, cv=2, progress=False).relevances.index) == set(FRAME.columns)
+    with pytest.raises(ValueError, match="Column 0 is 'flag', but it was 'a'"):
+        model.predict(convert(FRAME.iloc[:, ::-1]))
+
+
+@LIBRARIES
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (pd.date_range("2020", periods=90), "dates"),
+        (pd.date_range("2020", periods=90).date, "dates"),
+        (pd.date_range("2020", periods=90, tz="UTC"), "dates"),
+        (pd.to_timedelta(range(90), "D"), "dates or durations"),
+        (["x", "y"] * 45, "text"),
+        (pd.Categorical(["x", "y"] * 45), "text"),
+    ],
+)
+def test_what_is_no_number_is_refused_by_name(convert, column, message):
+    with pytest.raises(ValueError, match=f"Column 'odd' holds {message}"):
+        GMLVQ().fit(convert(FRAME.assign(odd=column)), y)
+
+
+def test_a_lazy_frame_is_told_to_collect():
+    with pytest.raises(ValueError, match="collect"):
+        GMLVQ().fit(pl.from_pandas(FRAME).lazy(), y)
+
+
+def test_an_xarray_is_an_array():
+    pytest.importorskip("dask.array")  # once Dask is loaded, every xarray looks like one of its collections
+    model = GMLVQ().fit(xr.DataArray(X), xr.DataArray(y))
+    assert_same_model(model, GMLVQ().fit(X, y), 1e-12)
+    assert_array_equal(model.predict(xr.DataArray(X)), model.predict(X))
+
+
+def test_the_advice_on_reordered_columns_works_whatever_their_names():
+    for names, advice in ((list("abcd"), "model.feature_names_in_"), ([400, 410, 420, 430], "X_train.columns")):
+        X_train = pd.DataFrame(X, columns=names)
+        model = GMLVQ().fit(X_train, y)
+        reordered = X_train.iloc[:, ::-1]
+        with pytest.raises(ValueError, match=rf"as by X\[{advice}\]"):
+            model.predict(reordered)
+        assert_array_equal(model.predict(reordered[eval(advice)]), model.predict(X_train))
+
+
+def test_one_odd_name_among_many_is_found():
+    wide, labels = blobs(6, 20_000)
+    frame = pd.DataFrame(wide).add_prefix("gene ")
+    with pytest.raises(ValueError, match=r"Missing columns: \['gene 19999'\]. Unknown columns: \['other'\]"):
+        GMLVQ(max_iter=0).fit(frame, labels).predict(frame.rename(columns={"gene 19999": "other"}))
+
+
+def test_a_masked_label_is_missing():
+    with pytest.raises(ValueError, match="label in row 4 is missing"):
+        GMLVQ().fit(X, np.ma.array(y, mask=np.arange(90) == 4))

@@ -1,0 +1,45 @@
+"""Warnings for a fit that goes through but would mislead, and silence otherwise."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gmlvq import GMLVQ
+from reference import MODELS, blobs
+
+
+def rare_class():
+    y = np.where(np.arange(5000) % 101 == 0, "rare", "common")
+    return np.random.default_rng(0).normal(size=(5000, 10)) + 0.2 * (y == "rare")[:, None], y
+
+
+def test_a_class_that_was_given_up_is_named_with_a_remedy_that_works():
+    X, y = rare_class()
+    with pytest.warns(UserWarning, match="none of the 50 .* 'rare' .*class_weight") as caught:
+        assert "rare" not in GMLVQ().fit(X, y).predict(X[y == "rare"])
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        assert GMLVQ(class_weight="balanced").fit(X, y).score(X[y == "rare"], y[y == "rare"]) > 0.5
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("measured", [0, 4])
+@pytest.mark.parametrize("model", MODELS)
+def test_a_column_that_was_hardly_measured_in_controls_is_named(model, measured, method):
+    X, codes = blobs(60, n_classes=2)
+    y = np.array(["case", "control"])[codes]
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    frame.loc[np.flatnonzero(y == "control")[measured:], "d"] = np.nan
+    with pytest.warns(UserWarning, match="Column 'd' .* 'control' .* the gap itself tells the class"):
+        getattr(model(random_state=0), method)(frame, y)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_gaps_at_random_raise_no_alarm_even_in_small_classes(share):
+    for seed in range(20):
+        X, y = blobs(24, 30, 6, seed=seed)
+        X[np.random.default_rng(seed + 100).random(X.shape) < share] = np.nan
+        with warnings.catch_warnings(action="error"):
+            GMLVQ(max_iter=0).fit(X, y)
