@@ -11,7 +11,7 @@ from ._storage.archive import load, save
 from ._validation.result import Validation
 from ._validation.run import validate
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "GLVQ",
     "GMLVQ",

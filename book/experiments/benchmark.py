@@ -6,6 +6,9 @@ The peers live in environments of their own, below the folder that GMLVQ_PEERS n
     $GMLVQ_PEERS/sklvq/bin/pip install sklvq==0.1.2 numpy==1.23.5 scipy==1.10.1 scikit-learn==1.5.2
     python3.11 -m venv $GMLVQ_PEERS/prosemble
     $GMLVQ_PEERS/prosemble/bin/pip install "prosemble[jax]==2.4.0"
+
+Their runs on USPS take a quarter of an hour. The argument `quick` keeps those as recorded,
+which is fair only on the same kind of processor.
 """
 
 import inspect
@@ -13,8 +16,6 @@ import json
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,34 +28,15 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from gmlvq import GMLVQ, cost_and_gradient, datasets
 from gmlvq.solvers import LBFGS, SGD, Objective
 
-from .recording import Row, record
-from .tables import Data, whole
+from .recording import Row, load, record
+from .tables import whole
+from .timing import blobs, fastest
+from .wide_tables import WIDE, default_fit
 
 TABLES = ["breast_cancer", "digits", "segmentation", "usps"]
 # If so many iterations do not reach the target, their time is a lower bound.
 PROSEMBLE_LIMIT = 600
 PLAIN: Row = {"gamma": 5.0, "penalty": None, "tol": 0.0}
-
-
-def fastest(*functions: Callable[[], object], budget: float = 3.0) -> list[float]:
-    """Return each function's shortest time. They take turns, so that all see the same machine."""
-    times: list[list[float]] = []
-    end = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
-        times.append([])
-        for function in functions:
-            start = time.perf_counter()
-            function()
-            times[-1].append(time.perf_counter() - start)
-    return np.min(times, axis=0).tolist()
-
-
-def blobs(P: int, N: int, C: int) -> Data:
-    rng, y = np.random.default_rng(0), np.arange(P) % C
-    X = rng.standard_normal((P, N))
-    for c in range(C):
-        X[c::C] += 2 * rng.standard_normal(N) / np.sqrt(N)
-    return X, y
 
 
 def standardised(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,8 +71,11 @@ def first_within(costs: Any, target: float) -> int | None:
     return int(hits[0]) if len(hits) else None
 
 
-def fit(table: str) -> Row:
-    """Time every package to within 0.5% of the cost that sklvq has after 100 iterations."""
+def peers_fit(table: str) -> Row:
+    """Time the peers to within 0.5% of the cost that sklvq has after 100 iterations."""
+    if table == "usps" and "quick" in sys.argv:
+        recorded = load("benchmark").query("work == 'fit' and table == @table").iloc[0].dropna()
+        return recorded.filter(regex="shape|target|sklvq|prosemble").to_dict() | {"kept": True}
     X, y, means = standardised(table)
     objective = Objective.from_arrays(X, y, means, np.unique(y), np.eye(X.shape[1]), 5.0)
     sklvq = peer("sklvq_fit", table, 100)
@@ -103,8 +88,18 @@ def fit(table: str) -> Row:
     if (needed := first_within(prosemble["costs"], target)) is not None:
         row["prosemble_iterations"] = needed + 1
     prosemble = peer("prosemble_warm", table, row.get("prosemble_iterations", PROSEMBLE_LIMIT))
-    row |= {"prosemble": prosemble["total"], "prosemble_version": str(prosemble["version"])}
+    return row | {
+        "prosemble": prosemble["total"],
+        "prosemble_version": str(prosemble["version"]),
+        "kept": False,
+    }
 
+
+def fit(table: str) -> Row:
+    """Time the peers, and our fit to the same cost."""
+    X, y, _ = standardised(table)
+    row = peers_fit(table)
+    target = row["target"]
     iterations = first_within(GMLVQ(**PLAIN, max_iter=100).fit(X, y).cost_history_, target)
     model = GMLVQ(**PLAIN, max_iter=iterations or 100)
     idle = GMLVQ(**PLAIN, max_iter=0)  # all that a fit does besides iterating
@@ -265,7 +260,8 @@ def cluster(P: int, N: int) -> Row:
 
 
 def measure(work: str, **arguments: Any) -> Row:
-    return globals()[work](**arguments)
+    functions = globals() | {"default_fit": default_fit}
+    return functions[work](**arguments)
 
 
 def shapes(work: str, *pairs: tuple[int, int]) -> list[Row]:
@@ -275,6 +271,7 @@ def shapes(work: str, *pairs: tuple[int, int]) -> list[Row]:
 TASKS = [
     *({"work": "fit", "table": table} for table in TABLES),
     {"work": "sgd_step", "table": "breast_cancer"},
+    *({"work": "default_fit", "table": table} for table in WIDE),
     *shapes("evaluation", (7291, 256), (100_000, 50)),
     *shapes(
         "threads",

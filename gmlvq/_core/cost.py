@@ -20,13 +20,23 @@ class Sums(NamedTuple):
 
 
 @compiled
+def _add_to_rows(values: Array, offsets: Array) -> None:
+    for mu in range(len(values)):
+        for j in range(len(offsets)):
+            values[mu, j] += offsets[j]
+
+
+def affine(X: Array, normals: Array, offsets: Array) -> Array:
+    values = X @ normals
+    _add_to_rows(values, offsets)
+    return values
+
+
+@compiled
 def _ranking(Z: Array, V: Array) -> Array:
     """Return ‖v‖²/2 − z·v, which sorts the prototypes as their distances do."""
     ranking = Z @ np.ascontiguousarray(-V.T)
-    halves = 0.5 * (V * V).sum(axis=1)
-    for mu in range(len(Z)):
-        for j in range(len(V)):
-            ranking[mu, j] += halves[j]
+    _add_to_rows(ranking, 0.5 * (V * V).sum(axis=1))
     return ranking
 
 

@@ -40,6 +40,20 @@ def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, 
 
 
 @compiled
+def nearest(distances: Array) -> Array:
+    """Return each row's nearest prototype. On rows as short as these, NumPy's argmin takes longer than the product."""
+    found = np.empty(len(distances), np.intp)
+    for mu in range(len(distances)):
+        best = 0
+        least = distances[mu, 0]
+        for j in range(1, distances.shape[1]):
+            best = j if distances[mu, j] < least else best
+            least = min(distances[mu, j], least)
+        found[mu] = best
+    return found
+
+
+@compiled
 def shared_pass(
     Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array
 ) -> float:

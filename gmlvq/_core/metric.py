@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from . import Array
-from .cost import diagonal_block, local_block, shared_block, under_each_matrix
+from .cost import affine, diagonal_block, local_block, shared_block, under_each_matrix
 from .kernel import local_distances
 from .linear import LinearMap
 from .memory import require_memory
@@ -85,7 +85,7 @@ class Metric(ABC):
         """
         V = self.forth(W, omega)
         normals = np.ascontiguousarray(-2 * self.back(V, omega).T)
-        return partial(_affine, normals=normals, offsets=(V * V).sum(axis=1))
+        return partial(affine, normals=normals, offsets=(V * V).sum(axis=1))
 
     def spectrum(self, omega: Array) -> Spectrum:
         return MatrixSpectrum(omega)
@@ -106,12 +106,6 @@ class Metric(ABC):
     def reordered(self, omega: Array, order: Array) -> Array:
         """Return Ω for the prototypes in another order, in which each keeps its class."""
         return omega
-
-
-def _affine(X: Array, normals: Array, offsets: Array) -> Array:
-    values = X @ normals
-    values += offsets
-    return values
 
 
 class Shared(Metric):

@@ -1,5 +1,6 @@
 """Training rows, and sums over blocks of them. All that a batch fit learns from the data is such a sum."""
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -66,7 +67,9 @@ def _groups(n_rows: int, width: int) -> list[list[slice]]:
     """Cut the rows into blocks that fit the processor's cache, and those into the groups that threads share."""
     size = min(max(2**16 // width, 1024), 8192)
     size = min(size, max(2**21 // width, 16))  # very wide rows must not make a block large
-    n_blocks = max(-(-n_rows // size), 1)
+    n_blocks = max(math.ceil(n_rows / size), 1)
+    if n_blocks > 1:
+        n_blocks += n_blocks % 2  # or one of two threads would wait for the other
     blocks = _even_slices(n_rows, n_blocks)
     return [blocks[group] for group in _even_slices(n_blocks, min(n_blocks, _GROUPS))]
 

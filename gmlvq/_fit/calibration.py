@@ -1,10 +1,13 @@
 """Fitting the temperature T, by which a class's probability is proportional to exp(−d/T)."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from .._core import Array
+from .._core.compiler import compiled
+from .._core.kernel import nearest
 from .._core.table import Table
 from .model import Model
 from .settings import Data
@@ -23,11 +26,14 @@ def calibrate(model: Model, data: Data) -> Model:
     y = np.concatenate([sample.y for sample in samples])
     weight = np.concatenate([sample.weight for sample in samples])
     weight /= weight.sum()
-    D = np.ascontiguousarray(np.concatenate([sample.X for sample in samples]).T)  # a row for each class
-    D -= D.min(axis=0)
+    D = np.concatenate([sample.X for sample in samples])
 
-    own = D[y, np.arange(len(y))]
-    rival = np.where(np.arange(len(D))[:, None] == y, np.inf, D).min(axis=0)
+    rows = np.arange(len(D))
+    D -= D[rows, nearest(D)][:, None]
+    own = D[rows, y]
+    others = D.copy()
+    others[rows, y] = np.inf
+    rival = others[rows, nearest(others)]
     doubt = 1 / (data.n_rows + 2)
     target = weight @ ((1 - doubt) * own + doubt * rival)
 
@@ -52,17 +58,25 @@ def _sharpness(D: Array, weight: Array, target: float) -> float:
     """
     sharpness = 3.0
     for _ in range(30):
-        odds = np.exp(-sharpness * D)
-        total = odds.sum(axis=0)
-        odds *= D
-        mean = odds.sum(axis=0) / total
-        odds *= D
-        square = odds.sum(axis=0) / total
-
-        expected = max(weight @ mean, 1e-300)
-        variance = max(weight @ (square - mean**2), 1e-300)
-        step = np.log(expected / target) * expected / variance
+        expected, variance = _moments(D, weight, sharpness)
+        step = math.log(expected / target) * expected / variance
         sharpness = min(max(sharpness + step, sharpness / 3), 3 * sharpness)
         if abs(step) < 0.01 * sharpness or not 1e-3 < sharpness < 1e6:
             break
     return float(sharpness)
+
+
+@compiled
+def _moments(D: Array, weight: Array, sharpness: float) -> tuple[float, float]:
+    """Return the mean over the rows of the distance's expectation and of its variance, under the probabilities."""
+    expected = variance = 1e-300
+    for mu in range(len(D)):
+        total = first = second = 0.0
+        for d in D[mu]:
+            odds = math.exp(-sharpness * d)
+            total += odds
+            first += odds * d
+            second += odds * d * d
+        expected += weight[mu] * first / total
+        variance += weight[mu] * max(second / total - (first / total) ** 2, 0.0)
+    return expected, variance

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import Array
+from .._core.kernel import nearest
 from .._core.problem import Parameters
 from .._core.spectrum import Spectrum
-from .._core.table import block_sum, sums_by
+from .._core.table import Block, block_sum, sums_by
 from .model import Model, oriented
-from .predictions import Ranking, count_changes
+from .predictions import count_changes
 from .problem import Posed
 from .settings import Settings
 from .training import Record, Run
@@ -73,9 +74,11 @@ class _Won(NamedTuple):
     weights: Array
 
 
-def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Ranking) -> _Won:
-    nearest_of_class = np.where(labels == y[:, None], ranking(X), np.inf).argmin(axis=1)
+def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> _Won:
     L = len(labels)
+    nearest_of_class = y
+    if L > labels[-1] + 1:  # some class has several prototypes
+        nearest_of_class = nearest(np.where(labels == y[:, None], ranking(X), np.inf))
     return _Won(sums_by(nearest_of_class, L, X, weight), np.bincount(nearest_of_class, weight, L))
 
 

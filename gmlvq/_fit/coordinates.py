@@ -18,6 +18,7 @@ from .columns import Columns
 from .description import Description
 from .settings import Settings
 
+_WIDE = 100  # columns, from which on a fit saves iterations where it can
 _SHRINKAGE = 0.01  # added to the within-class variances, in units of a column's total variance
 
 
@@ -44,6 +45,10 @@ class Coordinates:
     def size(self) -> int:
         """The dimension of the span."""
         return len(self.varying if self.basis is None else self.basis)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.scale) >= _WIDE
 
     @property
     def is_whitened(self) -> bool:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .._core import Array
+from .._core.kernel import nearest
 from .._core.metric import Metric
 from .._core.problem import Parameters
 from .._core.table import Block
@@ -69,7 +70,7 @@ class Model:
         return np.minimum.reduceat(distances, firsts, axis=1)
 
     def predict(self, X: Array) -> Array:
-        return self.prototype_labels[self.ranking(X).argmin(axis=1)]
+        return self.prototype_labels[nearest(self.ranking(X))]
 
     def logits(self, X: Array) -> Array:
         """Return the log-probabilities, up to a constant for each row."""
@@ -89,9 +90,9 @@ class Model:
         return logits - best_two.mean(axis=1, keepdims=True)
 
     def certainty(self, X: Array) -> Array:
-        nearest = np.partition(self.by_class(self.distances(X)), 1, axis=1)
-        first = nearest[:, 0]
-        second = nearest[:, 1]
+        ordered = np.partition(self.by_class(self.distances(X)), 1, axis=1)
+        first = ordered[:, 0]
+        second = ordered[:, 1]
         return (second - first) / np.maximum(second + first, 1e-300)
 
     @cached_property

@@ -1,33 +1,49 @@
 """What parameters in working coordinates predict for the training rows."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from .._core import Array
+from .._core.kernel import nearest
 from .._core.problem import Parameters, Problem
-from .._core.table import block_sum
-
-Ranking = Callable[[Array], Array]
+from .._core.table import Block, block_sum
 
 
-def _changed(X: Array, y: Array, weight: Array, labels: Array, old: Ranking, new: Ranking) -> int:
-    before = labels[old(X).argmin(axis=1)]
-    after = labels[new(X).argmin(axis=1)]
-    return int(np.count_nonzero(before != after))
+def _classify(X: Array, labels: Array, ranking: Block) -> Array:
+    return labels[nearest(ranking(X))]
+
+
+def _classifier(problem: Problem, parameters: Parameters) -> Block:
+    return partial(_classify, labels=problem.metric.labels, ranking=problem.metric.ranking(*parameters))
+
+
+def _changed(X: Array, y: Array, weight: Array, old: Block, new: Block) -> int:
+    return int(np.count_nonzero(old(X) != new(X)))
 
 
 def count_changes(problem: Problem, old: Parameters, new: Parameters) -> int:
     """Return the number of rows that get another class."""
-    metric = problem.metric
-    return block_sum(problem.table, _changed, metric.labels, metric.ranking(*old), metric.ranking(*new))
+    return block_sum(problem.table, _changed, _classifier(problem, old), _classifier(problem, new))
 
 
-def _hits(X: Array, y: Array, weight: Array, labels: Array, ranking: Ranking) -> Array:
-    predicted = labels[ranking(X).argmin(axis=1)]
-    return np.bincount(y[predicted == y], minlength=labels[-1] + 1)
+def _reversed(X: Array, y: Array, weight: Array, old: Block, new: Block) -> int:
+    return int(np.count_nonzero((old(X) == y) != (new(X) == y)))
+
+
+def count_reversals(problem: Problem, old: Parameters, new: Parameters) -> int:
+    """Return the number of rows that turn from right to wrong, or back.
+
+    A row that is wrong anyway often ends on the border between two wrong classes, and never stops crossing it.
+    """
+    return block_sum(problem.table, _reversed, _classifier(problem, old), _classifier(problem, new))
+
+
+def _hits(X: Array, y: Array, weight: Array, classify: Block, n_classes: int) -> Array:
+    return np.bincount(y, classify(X) == y, n_classes)
 
 
 def count_hits(problem: Problem, parameters: Parameters) -> Array:
     """Return, for each class, the number of its rows that are classified correctly."""
-    return block_sum(problem.table, _hits, problem.metric.labels, problem.metric.ranking(*parameters))
+    n_classes = problem.metric.labels[-1] + 1
+    return block_sum(problem.table, _hits, _classifier(problem, parameters), n_classes)

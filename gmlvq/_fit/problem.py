@@ -22,6 +22,7 @@ class Posed(Problem):
 
     coordinates: Coordinates
     classes: Array
+    n_rows: int
     n_components: int  # the rows that omega_ is to have; no more of them are trained than the span has dimensions
 
 
@@ -33,7 +34,15 @@ def pose(data: Data, coordinates: Coordinates, settings: Settings) -> Posed:
     table = block_map(data.table, coordinates.route(), coordinates.size, n_outputs=len(metric.labels))
     # The singular values are the same in every orthonormal basis. Any other penalty must see the user's columns.
     needs_columns = settings.penalty is not None and not settings.penalty.spectral
-    return Posed(table.kept(), metric, coordinates.lift(needs_columns), coordinates, data.classes, n_components)
+    return Posed(
+        table=table.kept(),
+        metric=metric,
+        lift=coordinates.lift(needs_columns),
+        coordinates=coordinates,
+        classes=data.classes,
+        n_rows=data.n_rows,
+        n_components=n_components,
+    )
 
 
 def choose_metric(classes: Array, settings: Settings) -> Metric:

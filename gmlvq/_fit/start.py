@@ -10,7 +10,9 @@ from .kmeans import cluster_centres
 from .problem import Posed
 from .settings import Data, Settings
 
-_BALANCE = 3.0  # ‖Ω‖ in whitened coordinates, which sets the curvature in Ω against that in the prototypes
+# ‖Ω‖ in whitened coordinates, which sets the curvature in Ω against that in the prototypes.
+_BALANCE = 3.0
+_WIDE_BALANCE = 6.0
 
 
 def start(problem: Posed, data: Data, description: Description, settings: Settings) -> Parameters:
@@ -36,7 +38,8 @@ def entered(problem: Posed, in_span: Parameters) -> Parameters:
 
     W, omega = problem.coordinates.working(Parameters(in_span.W, omega))
     if problem.coordinates.is_whitened:
-        omega = omega * (_BALANCE * np.sqrt(problem.metric.n_matrices) / np.linalg.norm(omega))
+        balance = _WIDE_BALANCE if problem.coordinates.is_wide else _BALANCE
+        omega = omega * (balance * np.sqrt(problem.metric.n_matrices) / np.linalg.norm(omega))
     return Parameters(W, omega)
 
 

@@ -11,18 +11,18 @@ from .._core.problem import Parameters
 from ..penalties import Penalty
 from ..solvers import Objective, Result
 from ..solvers._base import WINDOW, recent_change
-from .predictions import count_changes
+from .predictions import count_reversals
 from .problem import Posed
 from .settings import Settings
 
 Callback = Callable[[Array, float], None]
 
-_WIDE = 100  # columns
-_SLACK = 100  # once the predictions stand still, so many times tol is near enough
+_FEW = 0.005  # of the rows. In a large table some always lie on a border, and keep crossing it.
+_SLACK = 100  # once the errors have settled, so many times tol is near enough
 
 
 def applies(problem: Posed, settings: Settings) -> bool:
-    return settings.solver.converges and len(problem.coordinates.scale) >= _WIDE
+    return settings.solver.converges and problem.coordinates.is_wide
 
 
 def descend(
@@ -71,7 +71,7 @@ class _Settled(Exception):
 def _until_settled(
     problem: Posed, objective: Objective, start: Array, settings: Settings, report: Callback | None
 ) -> Result:
-    """Run the solver, but stop once its iterations gain little and no longer change a prediction."""
+    """Run the solver, but stop once its iterations gain little and hardly change which rows are wrong."""
     history: list[float] = []
     trail: deque[Array] = deque(maxlen=WINDOW + 1)
     little = _SLACK * settings.tol
@@ -84,7 +84,7 @@ def _until_settled(
         if recent_change(history) < little:
             old = Parameters(*objective.unpack(trail[0]))
             new = Parameters(*objective.unpack(theta))
-            if not count_changes(problem, old, new):
+            if count_reversals(problem, old, new) <= _FEW * problem.n_rows:
                 raise _Settled
 
     try:
@@ -92,5 +92,5 @@ def _until_settled(
             objective, start, max_iter=settings.max_iter, tol=settings.tol, callback=watch, random_state=settings.rng
         )
     except _Settled:
-        message = f"no prediction changed, and the cost changed by less than {_SLACK} times tol={settings.tol:g}"
+        message = f"the errors had settled, and the cost changed by less than {_SLACK} times tol={settings.tol:g}"
         return Result(trail[-1], np.array(history), True, message, settings.solver)
