@@ -115,6 +115,6 @@ def about(name: str) -> str:
     a = json.loads((RESULTS / f"{name}.about.json").read_text())
     return (
         f"Recorded on {a['cores']} cores of an {a['processor']}, in {a['core_minutes']} core-minutes, "
-        f"with Python {a['python']}, "
+        f"with gmlvq {a['gmlvq']}, Python {a['python']}, "
         f"NumPy {a['numpy']}, SciPy {a['scipy']}, scikit-learn {a['scikit-learn']} and Numba {a['numba']}."
     )

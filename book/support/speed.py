@@ -1,12 +1,22 @@
 """The recorded benchmark, and how it stands against the targets."""
 
+import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
 from experiments import recording
 
 _RECORDED, ABOUT = recording.load("benchmark"), recording.about("benchmark")
-_TABLES = {"breast_cancer": "breast cancer", "usps": "USPS", "segmentation": "Segmentation"}
+_TABLES = {
+    "breast_cancer": "breast cancer",
+    "usps": "USPS",
+    "segmentation": "Segmentation",
+    "meats": "meat spectra",
+    "ad_data": "Alzheimer's markers",
+    "clouds": "Gaussian clouds",
+    "pd_speech": "Parkinson's speech",
+    "golub": "leukaemia genes",
+}
 
 
 def rows(work: str) -> pd.DataFrame:
@@ -15,6 +25,10 @@ def rows(work: str) -> pd.DataFrame:
 
 FITS = rows("fit").set_index("table").rename(index=_TABLES)
 FITS["ratio"] = FITS[["sklvq", "prosemble"]].min(axis=1) / FITS.gmlvq
+KEPT = " ".join(
+    f"The peers' times on {name} are from an earlier run on the same kind of machine."
+    for name in FITS.index[FITS.kept.astype(bool)]
+)
 SIZES = ", ".join(f"{name} ({P} × {N})" for name, (P, N) in FITS["shape"].items())
 
 
@@ -28,6 +42,7 @@ def targets() -> pd.DataFrame:
     lines = [
         ("Fit, against the faster peer: worst table", "≥", 25, "×", FITS.ratio.min()),
         ("The same: geometric mean", "≥", 60, "×", gmean(FITS.ratio)),
+        ("Default training on wide tables, against release 1.0: worst table", "≥", 3, "×", wide_fits().training_gain.min()),
         ("One SGD step at N = 30, against sklvq", "≥", 200, "×", step.sklvq / step.gmlvq),
         (
             "Gradient ÷ its bare products, 7291 × 256",
@@ -75,3 +90,22 @@ def targets() -> pd.DataFrame:
             for work, side, bound, unit, value in lines
         }
     ).T
+
+
+def wide_fits() -> pd.DataFrame:
+    """Return the default fits to wide tables, with their gains and errors against the first release."""
+    fits = rows("default_fit").set_index("table").rename(index=_TABLES)
+    fits["gain"] = fits.release / fits.gmlvq
+    fits["training_gain"] = (fits.release - fits.release_fixed) / (fits.gmlvq - fits.gmlvq_fixed)
+    fits["error"] = fits.gmlvq_errors.map(np.mean)
+    fits["release_error"] = fits.release_errors.map(np.mean)
+    fits["standard_error"] = [
+        _standard_error(np.subtract(now, before))
+        for now, before in zip(fits.gmlvq_errors, fits.release_errors, strict=True)
+    ]
+    return fits
+
+
+def _standard_error(differences: np.ndarray) -> float:
+    """Return that of their mean over five-fold splits, corrected for the folds' overlap."""
+    return differences.std(ddof=1) * np.sqrt(1 / len(differences) + 1 / 4)

@@ -10,9 +10,7 @@ from .kmeans import cluster_centres
 from .problem import Posed
 from .settings import Data, Settings
 
-# ‖Ω‖ in whitened coordinates, which sets the curvature in Ω against that in the prototypes.
-_BALANCE = 3.0
-_WIDE_BALANCE = 6.0
+_BALANCE = 3.0  # ‖Ω‖ in whitened coordinates, which sets the curvature in Ω against that in the prototypes
 
 
 def start(problem: Posed, data: Data, description: Description, settings: Settings) -> Parameters:
@@ -38,9 +36,19 @@ def entered(problem: Posed, in_span: Parameters) -> Parameters:
 
     W, omega = problem.coordinates.working(Parameters(in_span.W, omega))
     if problem.coordinates.is_whitened:
-        balance = _WIDE_BALANCE if problem.coordinates.is_wide else _BALANCE
-        omega = omega * (balance * np.sqrt(problem.metric.n_matrices) / np.linalg.norm(omega))
+        omega = omega * (_balanced_norm(problem) / np.linalg.norm(omega))
     return Parameters(W, omega)
+
+
+def _balanced_norm(problem: Posed) -> float:
+    """The curvature in Ω falls as 1/‖Ω‖², and that in a prototype as its share of the rows.
+
+    On a narrow table it makes no clear difference to allow for that share, and each matrix gets the same norm.
+    """
+    n_shares = problem.metric.n_matrices
+    if problem.coordinates.is_wide:
+        n_shares = len(problem.metric.labels)
+    return _BALANCE * np.sqrt(n_shares)
 
 
 def _check_class_sizes(problem: Posed, data: Data) -> None:

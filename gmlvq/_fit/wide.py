@@ -37,15 +37,17 @@ def descend(
     bound = Objective(problem, _symmetric(problem, parameters), gamma, minorant, settings.beta)
     first = _until_settled(problem, bound, bound.start, settings, report)
     _, omega = bound.unpack(first.theta)
-    excess = bound.penalty_term(omega)[0] - exact.penalty_term(omega)[0]
-    first.cost_history[-1] -= excess
-    if abs(excess) < _SLACK * settings.tol or not first.converged:
+    bounding, _ = bound.penalty_term(omega)
+    actual, _ = exact.penalty_term(omega)
+    first.cost_history[-1] += actual - bounding
+    if abs(actual - bounding) < _SLACK * settings.tol or not first.converged:
         return first
 
     # The bound is loose here, as it is if an eigenvalue of Ω has changed its sign. Go on without it.
     max_iter = settings.solver.default_max_iter if settings.max_iter is None else settings.max_iter
     rest = _until_settled(problem, exact, first.theta, replace(settings, max_iter=max_iter - first.n_iter), report)
-    return replace(rest, cost_history=np.append(first.cost_history, rest.cost_history[1:]))
+    message = rest.message if rest.converged else f"max_iter={max_iter} was reached"
+    return replace(rest, cost_history=np.append(first.cost_history, rest.cost_history[1:]), message=message)
 
 
 def _minorant(problem: Posed, settings: Settings) -> Penalty | None:

@@ -92,3 +92,10 @@ def test_the_examples_on_a_page_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
     assert blocks
     subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)
+
+
+def test_the_reading_path_is_as_long_as_its_page_says():
+    page = (ROOT / "book" / "r7_extending.md").read_text(encoding="utf-8")
+    files = re.findall(r"^\| `(\S+\.py)` \|", page, re.MULTILINE)
+    n_lines = sum(len((ROOT / "gmlvq" / file).read_text(encoding="utf-8").splitlines()) for file in files)
+    assert "About 1,500 lines" in page and 1350 < n_lines < 1650

@@ -1,0 +1,67 @@
+"""The savings on tables of 100 columns or more lead to the model that the plain way finds."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from gmlvq import GMLVQ, LGMLVQ, theory
+from gmlvq.penalties import Nuclear, Penalty
+from reference import blobs, cost
+
+X, y = blobs(240, 100, 2, gap=6)
+
+
+class Plain(Nuclear):
+    def minorant(self):
+        return None
+
+
+def objective_of(model):
+    value = cost(X / model.scale_, y, model.prototypes_ / model.scale_, model.classes_, model.omega_, model.gamma_)
+    return value + model.beta_ * model.penalty_(model.omega_)[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_trace_is_below_the_nuclear_norm_and_meets_it_at_the_symmetric_root(seed):
+    omega, trace = np.random.default_rng(seed).normal(size=(4, 4)), Nuclear().minorant()
+    nuclear = np.linalg.norm(omega, "nuc") / np.linalg.norm(omega)
+    assert trace(omega)[0] < nuclear == pytest.approx(trace(theory.symmetric_root(omega))[0])
+    assert Nuclear(p=0.5).minorant() is None
+
+
+def test_a_tight_tolerance_still_reaches_the_stationary_point_of_the_nuclear_norm():
+    ours, plain = (GMLVQ(gamma=2, tol=1e-12, penalty=kind(smoothing=1e-8)).fit(X, y) for kind in (Nuclear, Plain))
+    assert_allclose(ours.lambda_, plain.lambda_, atol=1e-5)
+    assert theory.stationarity(ours, X, y).kind == "smooth"
+
+
+@pytest.mark.parametrize("kind", [GMLVQ, LGMLVQ])
+@pytest.mark.parametrize("max_iter", [3, None])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_history_ends_at_the_true_objective_and_a_warm_start_goes_on_from_it(kind, max_iter):
+    model = kind(max_iter=max_iter, warm_start=True).fit(X, y)
+    end = model.cost_history_[-1]
+    assert end == pytest.approx(objective_of(model), abs=1e-9)
+    assert model.fit(X, y).cost_history_[0] == pytest.approx(end, abs=1e-5)
+
+
+def test_stopping_early_saves_iterations_and_keeps_the_model():
+    table, labels = blobs(1600, 100, 4, gap=2.5)
+    early, late = (GMLVQ(tol=tol).fit(table[:600], labels[:600]) for tol in (1e-5, 1e-7))
+    assert "settled" in early.stop_reason_ and early.converged_ and early.n_iter_ < late.n_iter_ / 1.5
+    assert early.score(table[600:], labels[600:]) > late.score(table[600:], labels[600:]) - 0.015
+    assert np.corrcoef(early.feature_importances_, late.feature_importances_)[0, 1] > 0.99
+    assert "settled" not in GMLVQ().fit(table[:600, :99], labels[:600]).stop_reason_
+
+
+def test_a_loose_bound_is_left_for_the_penalty_itself():
+    class Nothing(Penalty):
+        def raw(self, omega):
+            return 0.0, 0 * omega
+
+    class Loose(Nuclear):
+        def minorant(self):
+            return Nothing()
+
+    loose, plain = (GMLVQ(gamma=2, penalty=kind(smoothing=1e-8)).fit(X, y) for kind in (Loose, Plain))
+    assert objective_of(loose) == pytest.approx(objective_of(plain), abs=0.005)
