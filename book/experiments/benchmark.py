@@ -219,7 +219,8 @@ def startup() -> Row:
 def size(P: int, N: int) -> Row:
     """Time the shortest of three fits with defaults in a new process, and read its peak memory after one."""
     code = f"""if True:
-        import json, re, timeit
+        import json, re, sys, timeit
+        sys.modules["pyarrow"] = None  # only the tests need it, but pandas would load it
         import numpy as np
         from gmlvq import GMLVQ
         Data = tuple

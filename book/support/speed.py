@@ -42,7 +42,13 @@ def targets() -> pd.DataFrame:
     lines = [
         ("Fit, against the faster peer: worst table", "≥", 25, "×", FITS.ratio.min()),
         ("The same: geometric mean", "≥", 60, "×", gmean(FITS.ratio)),
-        ("Default training on wide tables, against release 1.0: worst table", "≥", 3, "×", wide_fits().training_gain.min()),
+        (
+            "Default training on wide tables, against release 1.0: worst table",
+            "≥",
+            3,
+            "×",
+            wide_fits().training_gain.min(),
+        ),
         ("One SGD step at N = 30, against sklvq", "≥", 200, "×", step.sklvq / step.gmlvq),
         (
             "Gradient ÷ its bare products, 7291 × 256",
@@ -96,7 +102,9 @@ def wide_fits() -> pd.DataFrame:
     """Return the default fits to wide tables, with their gains and errors against the first release."""
     fits = rows("default_fit").set_index("table").rename(index=_TABLES)
     fits["gain"] = fits.release / fits.gmlvq
-    fits["training_gain"] = (fits.release - fits.release_fixed) / (fits.gmlvq - fits.gmlvq_fixed)
+    fits["training_gain"] = (fits.release - fits.release_fixed) / (
+        fits.gmlvq - fits.gmlvq_fixed
+    )
     fits["error"] = fits.gmlvq_errors.map(np.mean)
     fits["release_error"] = fits.release_errors.map(np.mean)
     fits["standard_error"] = [

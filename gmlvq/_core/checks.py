@@ -59,7 +59,7 @@ def check_floats(name: str, value: ArrayLike, *ndims: int, finite: bool = True) 
 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int, offset: int = 0) -> Array:
     if sample_weight is None:
-        return np.ones(n_rows)
+        return np.broadcast_to(1.0, n_rows)  # which takes no memory
     weight = check_floats("sample_weight", np.asarray(sample_weight), 1)
     if len(weight) != n_rows:
         raise ValueError(f"sample_weight has {len(weight)} entries, but X has {n_rows} rows.")

@@ -27,23 +27,25 @@ def _add_to_rows(values: Array, offsets: Array) -> None:
 
 
 def affine(X: Array, normals: Array, offsets: Array) -> Array:
+    """Return X @ normals + offsets. On rows as short as these, NumPy's addition takes longer than the product."""
     values = X @ normals
     _add_to_rows(values, offsets)
     return values
 
 
-@compiled
+def _transposed(matrix: Array) -> Array:
+    """BLAS has a faster way for small matrices if none of them is a transposed view."""
+    return matrix.T.copy() if matrix.size < 2**14 else matrix.T
+
+
 def _ranking(Z: Array, V: Array) -> Array:
     """Return ‖v‖²/2 − z·v, which sorts the prototypes as their distances do."""
-    ranking = Z @ np.ascontiguousarray(-V.T)
-    _add_to_rows(ranking, 0.5 * (V * V).sum(axis=1))
-    return ranking
+    return affine(Z, _transposed(-V), 0.5 * np.vecdot(V, V))
 
 
-@compiled
 def shared_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> Sums:
     """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
-    Z = X @ np.ascontiguousarray(omega.T)
+    Z = X @ _transposed(omega)
     ranking = _ranking(Z, V)
     A = np.zeros(V.shape)
     cost = shared_pass(Z, V, ranking, y, weight, labels, gamma, A)

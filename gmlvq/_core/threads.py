@@ -28,6 +28,7 @@ class _Team(threading.local):
 
 
 _team = _Team()
+_turn = threading.Lock()
 
 
 @cache
@@ -36,18 +37,19 @@ def _blas() -> ThreadpoolController:
 
 
 @cache
-def _turn() -> threading.Lock:
-    return threading.Lock()
-
-
-@cache
 def _pool(size: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, "gmlvq")
 
 
-if hasattr(os, "register_at_fork"):  # a child inherits no threads, and so nobody who would release a lock
-    os.register_at_fork(after_in_child=_turn.cache_clear)
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+def _start_afresh() -> None:
+    """A forked child inherits no threads, and so nobody who would release the lock."""
+    global _turn
+    _turn = threading.Lock()
+    _pool.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
 
 
 def _blas_threads() -> list[int]:
@@ -65,7 +67,7 @@ def _one_blas_thread() -> AbstractContextManager[object]:
 def _leading(parallel: bool) -> Iterator[None]:
     # The limit may be one for the whole process. Of two threads that both saved and restored
     # it, the second would bring back the first one's. So one thread leads, and the others leave it alone.
-    turn = _turn()
+    turn = _turn
     if not turn.acquire(blocking=False):
         yield
         return

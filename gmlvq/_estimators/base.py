@@ -77,15 +77,15 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
             first = resume(problem, previous) if previous else start(problem, data, description, settings)
             run = train(problem, first, settings)
             model, record = canonical_model(problem, run, settings)
-            model = calibrate(model, data)
-
-            gaps = cautions.telling_gaps(data, description, header.names)
             lost = cautions.lost_classes(problem, run, data, settings)
+            del problem, run  # and with them the working copy of X
+            model = calibrate(model, data)
+            gaps = cautions.telling_gaps(data, description, header.names)
 
         adopt(self, header, Fit(model, record, Stream.after(data, description)))
         _warn(gaps)
         _warn(lost)
-        _warn(cautions.cut_off(run, settings), ConvergenceWarning)
+        _warn(cautions.cut_off(record, settings), ConvergenceWarning)
         return self
 
     def partial_fit(

@@ -31,7 +31,7 @@ def as_pandas(X: ArrayLike) -> ArrayLike:
         return X
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise ValueError(f"X is a lazy {type(X).__name__}. Compute it first, as by X.collect().")
+        raise ValueError(f"X is a lazy {type(X).__name__}. Compute it first, as by X.collect() or X.compute().")
     if not isinstance(frame, nw.DataFrame):
         return X
     # Column by column, since a frame's own to_pandas needs pyarrow.

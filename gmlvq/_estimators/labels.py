@@ -88,8 +88,10 @@ def _census(part: Table, names: Names) -> _Census:
 
 
 def _encoded(part: Table, classes: Array, factors: Array, empty: Array) -> Table:
-    codes = np.minimum(np.searchsorted(classes, part.y), len(classes) - 1)  # a row without weight may have any label
-    weight = part.weight * factors[codes]
+    # A row without weight may have any label, which the search then takes for a class.
+    codes = np.searchsorted(classes[:-1], part.y).astype(np.int32)
+    weight = factors[codes]
+    weight *= part.weight
     for row in empty - part.offset:
         if 0 <= row < len(weight):
             weight[row] = 0

@@ -13,7 +13,8 @@ from .model import Model
 from .settings import Data
 
 _SAMPLE = 1024  # rows; one number needs no more
-_GOLDEN = 0.6180339887498949  # its multiples pick rows evenly, and fall into step with no pattern of labels
+# The golden ratio in 32 bits. Its multiples pick rows evenly, and fall into step with no pattern of labels.
+_GOLDEN = 2654435769
 
 
 def calibrate(model: Model, data: Data) -> Model:
@@ -46,8 +47,10 @@ def _sample(part: Table, model: Model, share: float) -> Table:
     """Return a share of the rows, each as its distances to the classes."""
     rows: slice | Array = slice(None)
     if share < 1:
-        phases = (part.offset + np.arange(len(part.X))) * _GOLDEN
-        rows = np.flatnonzero(phases - np.floor(phases) < share)
+        phases = np.arange(len(part.X), dtype=np.uint32)
+        phases += part.offset % 2**32
+        phases *= _GOLDEN  # which wraps round, and so leaves the fractional part
+        rows = np.flatnonzero(phases < int(share * 2**32))
     return Table(model.by_class(model.ranking(part.X[rows])), part.y[rows], part.weight[rows])
 
 

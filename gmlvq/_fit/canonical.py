@@ -52,8 +52,10 @@ def _trimmed(problem: Posed, run: Run, whole: Parameters, spectrum: Spectrum) ->
     cost = run.record.cost_history[-1]
     for keep in _cuts(spectrum.sigma**2):
         cut = Parameters(whole.W, spectrum.keeping(keep, whole.omega))
+        if count_changes(problem, whole, cut):
+            continue
         new_cost, _ = run.objective(run.objective.pack(*cut))
-        if new_cost <= cost + _SLACK and not count_changes(problem, whole, cut):
+        if new_cost <= cost + _SLACK:
             return _Trimmed(cut, spectrum.sigma * keep, new_cost)
     return _Trimmed(whole, spectrum.sigma, cost)
 

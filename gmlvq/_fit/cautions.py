@@ -9,7 +9,7 @@ from .description import Description
 from .predictions import count_hits
 from .problem import Posed
 from .settings import Data, Settings
-from .training import Run
+from .training import Record, Run
 
 _UNEVEN = 0.5  # between a column's share of gaps in one class, and in the others
 _CHANCE = 0.01  # that gaps at random raise an alarm anywhere in the table
@@ -65,8 +65,8 @@ def lost_classes(problem: Posed, run: Run, data: Data, settings: Settings) -> st
     )
 
 
-def cut_off(run: Run, settings: Settings) -> str | None:
+def cut_off(record: Record, settings: Settings) -> str | None:
     was_meant_to_end = settings.solver.converges and settings.tol > 0 and settings.max_iter != 0
-    if run.record.converged or not was_meant_to_end:
+    if record.converged or not was_meant_to_end:
         return None
-    return f"The cost was still falling when {run.record.stop_reason}. Raise max_iter or tol."
+    return f"The cost was still falling when {record.stop_reason}. Raise max_iter or tol."

@@ -19,7 +19,6 @@ from .description import Description
 from .settings import Settings
 
 _WIDE = 100  # columns, from which on a fit saves iterations where it can
-_SHRINKAGE = 0.01  # added to the within-class variances, in units of a column's total variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +110,7 @@ def choose_coordinates(description: Description, settings: Settings) -> Coordina
         return coordinates
     coordinates = _in_the_span(coordinates, description)
     if settings.precondition:
-        return _whitened(coordinates, description)
+        return _whitened(coordinates, description, _shrinkage(coordinates, description, settings))
     return coordinates
 
 
@@ -125,11 +124,23 @@ def _in_the_span(coordinates: Coordinates, description: Description) -> Coordina
     return replace(coordinates, basis=axes)
 
 
-def _whitened(coordinates: Coordinates, description: Description) -> Coordinates:
+def _shrinkage(coordinates: Coordinates, description: Description, settings: Settings) -> float:
+    """Return what is added to the variances within the classes, in units of a column's total variance.
+
+    With fewer rows than columns, some of them are zero. Whitening those in full would suit the
+    cost, but would bend the penalty, which is round in the columns, into a narrow valley.
+    """
+    columns_per_row = len(coordinates.varying) / description.n_rows
+    if coordinates.is_wide and columns_per_row > 1 and settings.penalty is not None:
+        return 0.03 * columns_per_row
+    return 0.01
+
+
+def _whitened(coordinates: Coordinates, description: Description, shrinkage: float) -> Coordinates:
     # Along the principal axes, the covariance within the classes is the total less that between them.
     means = description.class_means @ description.axes.T
     between = (means.T * description.class_weights) @ means
-    within = np.diag(description.variances + _SHRINKAGE) - between
+    within = np.diag(description.variances + shrinkage) - between
 
     axes = coordinates.into_span(description.axes * coordinates.stretch)
     from_working = np.linalg.cholesky(within).T @ axes

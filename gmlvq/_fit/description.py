@@ -20,6 +20,7 @@ class Description:
     """The columns, and the shape of the standardised data."""
 
     columns: Columns
+    n_rows: int
     known: Array  # the share of each column that is no gap
     has_gaps: bool
     axes: Array  # the principal axes, as rows
@@ -57,6 +58,7 @@ def describe(data: Data) -> Description:
     class_means = spread.class_sums / np.where(spread.class_weights > 0, spread.class_weights, 1)[:, None]
     return Description(
         columns=columns,
+        n_rows=data.n_rows,
         known=first.weight,
         has_gaps=first.n_gaps > 0,
         axes=spread.axes,

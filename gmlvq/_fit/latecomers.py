@@ -11,9 +11,9 @@ from .description import Description
 _ENOUGH = 100  # values, after which a column keeps its mean and deviation
 
 
-def first_counts(description: Description, n_rows: int) -> Array:
+def first_counts(description: Description) -> Array:
     """Return the number of values behind each column's units. One that is mostly known counts as settled."""
-    counts = np.where(description.known < 0.5, description.known * n_rows, _ENOUGH)
+    counts = np.where(description.known < 0.5, description.known * description.n_rows, _ENOUGH)
     counts[description.columns.std == 0] = 0
     return counts
 

@@ -38,7 +38,7 @@ class Stream:
     @classmethod
     def after(cls, data: Data, description: Description) -> Self:
         """Return the stream that these rows begin."""
-        return cls(data.n_rows, data.n_rows, data.mean_weight, first_counts(description, data.n_rows))
+        return cls(data.n_rows, data.n_rows, data.mean_weight, first_counts(description))
 
 
 @dataclass(frozen=True)
