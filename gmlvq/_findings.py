@@ -83,7 +83,7 @@ def portrait_of(source: BaseEstimator | Findings) -> Portrait:
             features=found.names,
             relevances=Estimate(model.relevances),
             column_relevances=model.relevances,
-            eigenvalues=Estimate(model.spectrum),
+            eigenvalues=Estimate(model.mean_eigenvalues),
             prototypes=Estimate(model.prototypes),
             findings=None,
         )

@@ -38,7 +38,7 @@ class Penalty(ABC):
     def minorant(self) -> "Penalty | None":
         """Return a cheaper penalty that is nowhere higher, and equal at a symmetric root of Λ, if there is one.
 
-        Under a negative β both have the same minima, so a fit to a wide table descends on that one.
+        Under a negative β both lead to the same lowest minimum, so a fit to a wide table descends on that one.
         """
         return None
 

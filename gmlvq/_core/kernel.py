@@ -10,7 +10,7 @@ from .compiler import compiled
 
 @compiled
 def example_terms(d_plus: float, d_minus: float, gamma: float) -> tuple[float, float, float]:
-    """Return one example's cost φ(e) and its weights χ₊ and χ₋."""
+    """Return one example's cost φ(e) and its weights χ = −2 ∂φ/∂d, with which ∂φ/∂w = χΛ(x − w)."""
     total = d_plus + d_minus
     if total < 1e-290:  # on both prototypes at once: undecided, and pulled nowhere
         return (0.5 if gamma else 0.0), 0.0, 0.0

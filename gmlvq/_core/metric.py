@@ -1,7 +1,7 @@
 """The three shapes of Ω, and all that depends on them.
 
 A metric does not hold Ω. It knows how an Ω of its shape projects, is normalised and is
-differentiated, so that no other module has to ask for that shape.
+differentiated. Where a stage of the fit differs by shape, it asks `is_diagonal` or `is_local`.
 """
 
 from abc import ABC, abstractmethod
@@ -65,7 +65,10 @@ class Metric(ABC):
 
     @abstractmethod
     def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap) -> Evaluation:
-        """Return the weighted sum of φ(e), and its gradients. `lift` leads to where Ω is normalised."""
+        """Return the weighted sum of φ(e), and its gradients.
+
+        `lift` takes Ω from the table's coordinates, which may be whitened, to those in which Tr Λ is to be one.
+        """
 
     def norm(self, omega: Array) -> Array:
         """Return what Ω is divided by to make Tr Λ = 1."""

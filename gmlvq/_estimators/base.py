@@ -29,7 +29,7 @@ from .._fit.model import Model
 from .._fit.problem import pose
 from .._fit.settings import Data
 from .._fit.start import start
-from .._fit.stream import Fit, Stream, first_batch, next_batch
+from .._fit.stream import Fit, Stream, begin, next_batch
 from .._fit.training import Record, train
 from .dask_arrays import is_dask
 from .explanation import Explanation, explain_row
@@ -101,10 +101,12 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
         are chosen on the first batch, if that has 100 rows and every class. Failing that, and
         after `fit`, they are cautious. They fall with the square root of the rows seen, and a
-        row's weight counts against the mean weight of all rows so far.
+        row's weight counts against the mean weight of all rows so far. A batch whose rows weigh
+        over ten times that mean gets several passes.
 
-        Ω is normalised after every step. Of several values of `gamma`, the last holds. If the
-        first batch has fewer rows than columns, `n_components` defaults to its rank.
+        Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
+        the number of rows that it has after the first batch, or after `fit`. If that batch has
+        fewer rows than columns, it has no more rows than the batch.
         """
         settings = read_settings(self, self._metric)
         if is_dask(X):
@@ -129,7 +131,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
             data, header = self._read(X, y, sample_weight, None, classes)
             description = describe(data)
             gaps = cautions.telling_gaps(data, description, header.names)
-            adopt(self, header, first_batch(data, description, settings))
+            adopt(self, header, begin(data, description, settings))
         _warn(gaps)
         return self
 

@@ -18,7 +18,7 @@ from .settings import Settings
 from .training import Record, Run
 
 _NEGLIGIBLE = (1e-4, 1e-8, 1e-14)  # eigenvalues of Λ below these are tried as zeros, the boldest cut first
-_SLACK = 1e-9  # by which such a cut may raise the objective
+_ALLOWED_RISE = 1e-9  # of the objective, by such a cut
 
 
 def canonical_model(problem: Posed, run: Run, settings: Settings) -> tuple[Model, Record]:
@@ -29,7 +29,8 @@ def canonical_model(problem: Posed, run: Run, settings: Settings) -> tuple[Model
     in_span = coordinates.omega_in_span(run.parameters.omega)
     norm = metric.norm(in_span)
     spectrum = metric.spectrum(in_span / norm)
-    trimmed = _trimmed(problem, run, Parameters(run.parameters.W, run.parameters.omega / norm), spectrum)
+    whole = Parameters(run.parameters.W, run.parameters.omega / norm)
+    trimmed = _trimmed(problem, run, whole, spectrum)
 
     sigma = trimmed.sigma / np.linalg.norm(trimmed.sigma, axis=-1, keepdims=True)
     W = coordinates.from_working(trimmed.parameters.W)
@@ -55,7 +56,7 @@ def _trimmed(problem: Posed, run: Run, whole: Parameters, spectrum: Spectrum) ->
         if count_changes(problem, whole, cut):
             continue
         new_cost, _ = run.objective(run.objective.pack(*cut))
-        if new_cost <= cost + _SLACK:
+        if new_cost <= cost + _ALLOWED_RISE:
             return _Trimmed(cut, spectrum.sigma * keep, new_cost)
     return _Trimmed(whole, spectrum.sigma, cost)
 

@@ -2,7 +2,8 @@
 
 A row goes from the user's units to *scaled* columns, in which Ω is defined; from there to an
 orthonormal basis of the *span* of the data; and for a solver that wants it on to *working*
-coordinates, in which the classes are round. Vectors are rows throughout.
+coordinates, in which the classes are round. The scaled columns are the standard scores, unless
+`standardize` is off. Vectors are rows throughout.
 """
 
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from .columns import Columns
 from .description import Description
 from .settings import Settings
 
-_WIDE = 100  # columns, from which on a fit saves iterations where it can
+_MANY = 100  # columns that vary, from which on a fit saves iterations where it can
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,8 @@ class Coordinates:
         return len(self.varying if self.basis is None else self.basis)
 
     @property
-    def is_wide(self) -> bool:
-        return len(self.scale) >= _WIDE
+    def has_many_columns(self) -> bool:
+        return len(self.varying) >= _MANY
 
     @property
     def is_whitened(self) -> bool:
@@ -128,10 +129,11 @@ def _shrinkage(coordinates: Coordinates, description: Description, settings: Set
     """Return what is added to the variances within the classes, in units of a column's total variance.
 
     With fewer rows than columns, some of them are zero. Whitening those in full would suit the
-    cost, but would bend the penalty, which is round in the columns, into a narrow valley.
+    cost, but would bend the penalty, which is round in the columns, into a narrow valley. That
+    costs iterations, which matter if the columns are many.
     """
     columns_per_row = len(coordinates.varying) / description.n_rows
-    if coordinates.is_wide and columns_per_row > 1 and settings.penalty is not None:
+    if coordinates.has_many_columns and columns_per_row > 1 and settings.penalty is not None:
         return 0.03 * columns_per_row
     return 0.01
 

@@ -40,7 +40,7 @@ class Model:
         return squares / squares.sum()
 
     @property
-    def spectrum(self) -> Array:
+    def mean_eigenvalues(self) -> Array:
         """The eigenvalues of Λ, or their mean over local matrices."""
         return np.atleast_2d(self.metric.eigenvalues(self.omega)).mean(axis=0)
 

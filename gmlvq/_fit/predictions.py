@@ -15,7 +15,11 @@ def _classify(X: Array, labels: Array, ranking: Block) -> Array:
 
 
 def _classifier(problem: Problem, parameters: Parameters) -> Block:
-    return partial(_classify, labels=problem.metric.labels, ranking=problem.metric.ranking(*parameters))
+    metric = problem.metric
+    W, omega = parameters
+    if metric.is_local:  # the solver lets their sizes drift apart, and the model has them equal
+        omega = omega / metric.norm(problem.lift(omega))
+    return partial(_classify, labels=metric.labels, ranking=metric.ranking(W, omega))
 
 
 def _changed(X: Array, y: Array, weight: Array, old: Block, new: Block) -> int:

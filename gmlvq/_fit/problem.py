@@ -74,8 +74,8 @@ def _n_components(coordinates: Coordinates, settings: Settings) -> int:
 def _require_memory(data: Data, coordinates: Coordinates, metric: Metric, n_components: int) -> None:
     # A row of Ω, or a prototype, has a few copies in the user's columns and some forty in the solver.
     per_row = 3 * len(coordinates.scale) + 40 * coordinates.size
-    n_rows = math.prod(metric.shape(n_components, 1))
-    require_memory(n_rows * per_row, "Training Ω", "Lower n_components, or the number of local matrices.")
+    n_omega_rows = math.prod(metric.shape(n_components, 1))
+    require_memory(n_omega_rows * per_row, "Training Ω", "Lower n_components, or the number of local matrices.")
     require_memory(len(metric.labels) * (per_row + 20_000), "Training the prototypes", "Lower prototypes_per_class.")
     if isinstance(data.table, Table):
         remedy = "Use fewer rows, partial_fit, or a Dask array."

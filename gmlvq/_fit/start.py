@@ -46,7 +46,7 @@ def _balanced_norm(problem: Posed) -> float:
     On a narrow table it makes no clear difference to allow for that share, and each matrix gets the same norm.
     """
     n_shares = problem.metric.n_matrices
-    if problem.coordinates.is_wide:
+    if problem.coordinates.has_many_columns:
         n_shares = len(problem.metric.labels)
     return _BALANCE * np.sqrt(n_shares)
 

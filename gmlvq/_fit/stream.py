@@ -38,7 +38,24 @@ class Stream:
     @classmethod
     def after(cls, data: Data, description: Description) -> Self:
         """Return the stream that these rows begin."""
-        return cls(data.n_rows, data.n_rows, data.mean_weight, first_counts(description))
+        return cls(
+            rows_seen=data.n_rows,
+            first_batch=data.n_rows,
+            mean_weight=data.mean_weight,
+            values_seen=first_counts(description),
+        )
+
+    def including(self, data: Data, values_seen: Array | None) -> Self:
+        """Return the stream after one more batch."""
+        rows_seen = self.rows_seen + data.n_rows
+        past_weight = self.mean_weight or data.mean_weight
+        mean_weight = past_weight + (data.mean_weight - past_weight) * (data.n_rows / rows_seen)
+        return replace(self, rows_seen=rows_seen, mean_weight=mean_weight, values_seen=values_seen)
+
+    @property
+    def slowing(self) -> float:
+        """The factor on the next batch's rates, which falls with the square root of the rows seen."""
+        return math.sqrt(self.first_batch / (self.first_batch + self.rows_seen))
 
 
 @dataclass(frozen=True)
@@ -50,18 +67,18 @@ class Fit:
     stream: Stream
 
 
-def first_batch(data: Data, description: Description, settings: Settings) -> Fit:
+def begin(data: Data, description: Description, settings: Settings) -> Fit:
     settings = _for_streams(settings)
     coordinates = scaled_columns(description.columns, settings)
-    is_open = settings.n_components is None and settings.omega_init is None
-    if is_open and data.n_rows < coordinates.size:  # wide, so no N×N matrix
-        settings = replace(settings, n_components=len(description.axes))
+    if settings.n_components is None and settings.omega_init is None:
+        settings = replace(settings, n_components=_n_components(description, coordinates))
     problem = pose(data, coordinates, settings)
 
     # Only a batch that stands for the whole stream can choose its rates.
     sgd = _asked_for(settings)
-    if data.n_rows < _ROWS_TO_TUNE or not data.sizes.all():
-        sgd = _filled(sgd, _cautious(coordinates, margin=np.inf))
+    is_one_of_several = coordinates.size == 1 < len(coordinates.scale)  # on one column, Ω's rate has no effect
+    if data.n_rows < _ROWS_TO_TUNE or not data.sizes.all() or is_one_of_several:
+        sgd = _filled(sgd, _cautious(coordinates, d_rival=np.inf))
 
     run = train(problem, start(problem, data, description, settings), replace(settings, solver=sgd))
     model, record = canonical_model(problem, run, settings)
@@ -78,30 +95,45 @@ def next_batch(data: Data, past: Fit, settings: Settings) -> Fit:
     scale = np.where(columns.std == past.model.columns.std, past.model.scale, coordinates.scale)
     parameters = resume(problem, replace(past.model, scale=scale))
 
-    # A row counts as its weight compares with the mean so far, and for less the more rows there have been.
-    stream = past.stream
-    rows_seen = stream.rows_seen + data.n_rows
-    past_weight = stream.mean_weight or data.mean_weight
-    mean_weight = past_weight + (data.mean_weight - past_weight) * (data.n_rows / rows_seen)
-    heft = data.mean_weight / mean_weight
-    slowing = math.sqrt(stream.first_batch / (stream.first_batch + stream.rows_seen))
+    stream = past.stream.including(data, values_seen)
+    assert stream.mean_weight is not None
+    heft = data.mean_weight / stream.mean_weight  # what a row of this batch counts for
 
     sgd = _continued_solver(problem, parameters, past.record, settings)
     n_passes = max(math.ceil(heft / _LONGEST_STEP), 1)
+    each_pass = replace(settings, solver=_hastened(sgd, past.stream.slowing * heft / n_passes))
     for _ in range(n_passes):
-        run = train(problem, parameters, replace(settings, solver=_hastened(sgd, slowing * heft / n_passes)))
+        run = train(problem, parameters, each_pass)
         parameters = run.parameters
     model, record = canonical_model(problem, run, settings)
 
-    # Each batch has a say in 1/T, in proportion to its weight.
-    share = min(2 * heft * data.n_rows / rows_seen, 1)
-    sharpness = share / calibrate(model, data).temperature + (1 - share) / past.model.temperature
+    share = heft * data.n_rows / stream.rows_seen
+    temperature = _pooled_temperature(calibrate(model, data), past.model, share)
     cost_history = np.append(past.record.cost_history, record.cost_history[-1])
     return Fit(
-        replace(model, temperature=1 / sharpness),
-        replace(record, cost_history=cost_history, solver=sgd),
-        Stream(rows_seen, stream.first_batch, mean_weight, values_seen),
+        model=replace(model, temperature=temperature),
+        record=replace(record, cost_history=cost_history, solver=sgd),
+        stream=stream,
     )
+
+
+def _n_components(description: Description, coordinates: Coordinates) -> int:
+    """Return the rows of Ω, which later batches cannot add to. Ω never has more entries than the first batch."""
+    if description.n_rows < coordinates.size:
+        return len(description.axes)
+    # The columns that are constant so far count too, since they may vary later.
+    return min(len(coordinates.scale), description.n_rows)
+
+
+def _pooled_temperature(batch: Model, past: Model, share: float) -> float:
+    """Give a batch with this share of all the weight so far its say in 1/T.
+
+    Twice the share makes each batch count in proportion to its place in the stream, so that the
+    early ones, which met a model that was hardly trained, are soon outvoted.
+    """
+    say = min(2 * share, 1)
+    sharpness = say / batch.temperature + (1 - say) / past.temperature
+    return 1 / sharpness
 
 
 def _for_streams(settings: Settings) -> Settings:
@@ -128,16 +160,16 @@ def _continued_solver(problem: Posed, parameters: Parameters, past: Record, sett
     metric = problem.metric
     between = metric.distances(parameters.W, parameters.W, parameters.omega / metric.norm(parameters.omega))
     to_rival = np.where(metric.labels == metric.labels[:, None], np.inf, between).min(axis=1)
-    return _filled(sgd, _cautious(problem.coordinates, margin=float(np.median(to_rival))))
+    return _filled(sgd, _cautious(problem.coordinates, d_rival=float(np.median(to_rival))))
 
 
-def _cautious(coordinates: Coordinates, margin: float) -> SGD:
-    """Return rates that are safe without a trial, if rival prototypes lie the distance `margin` apart.
+def _cautious(coordinates: Coordinates, d_rival: float) -> SGD:
+    """Return rates that are safe without a trial, if rival prototypes have the squared distance `d_rival`.
 
     A step grows as the distances shrink, and a trained metric can make them far smaller than the columns' variance.
     """
     variance = float(np.mean(coordinates.stretch[coordinates.varying] ** 2))
-    distance = min(margin, variance) or variance
+    distance = min(d_rival, variance) or variance
     return SGD(rate_prototypes=0.05 * distance, rate_omega=0.002 * distance / variance)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tqdm import tqdm
@@ -39,15 +39,14 @@ class Run:
 
 
 def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
-    solver = settings.solver
     history: list[float] = []
     for gamma in settings.gammas:
         objective = Objective(problem, parameters, gamma or 0.0, settings.penalty, settings.beta)
         with _progress(settings.verbose, gamma) as report:
-            if wide.applies(problem, settings):
+            if wide.applies(problem, settings):  # the same descent, with two savings
                 result = wide.descend(problem, parameters, gamma or 0.0, settings, report)
             else:
-                result = solver.minimize(
+                result = settings.solver.minimize(
                     objective,
                     objective.start,
                     max_iter=settings.max_iter,
@@ -55,12 +54,20 @@ def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
                     callback=report,
                     random_state=settings.rng,
                 )
-        parameters = Parameters(*objective.unpack(result.theta))
-        solver = result.solver  # with any rates that it has chosen
+        parameters = objective.unpack(result.theta)
+        settings = replace(settings, solver=result.solver)  # with any rates that it has chosen
         # A later stage starts where the last one ended, which is no iteration.
         history.extend(result.cost_history[1:] if history else result.cost_history)
 
-    record = Record(np.array(history), result.converged, result.message, solver, gamma, settings.penalty, settings.beta)
+    record = Record(
+        cost_history=np.array(history),
+        converged=result.converged,
+        stop_reason=result.message,
+        solver=result.solver,
+        gamma=gamma,
+        penalty=settings.penalty,
+        beta=settings.beta,
+    )
     return Run(parameters, objective, record)
 
 

@@ -66,7 +66,7 @@ def run_fold(estimator: BaseEstimator, X: ArrayLike, y: Array, split: Split, ref
         test_over_train=len(split.test) / len(split.train),
         relevances=pd.Series(model.relevances, found.names),
         matrix=model.metric.lambda_among(model.omega, places) * np.outer(is_there, is_there),
-        eigenvalues=model.spectrum,
+        eigenvalues=model.mean_eigenvalues,
         prototypes=_matched_prototypes(found, reference),
     )
 

@@ -1,6 +1,7 @@
 """The search for a step length that meets the Wolfe conditions."""
 
 import math
+from typing import NamedTuple
 
 from .._core import Array
 from ._base import Function
@@ -9,55 +10,63 @@ DECREASE = 1e-4  # c₁
 CURVATURE = {"weak": 0.9, "strong": 0.1}  # c₂
 
 
-def wolfe_search(
-    objective: Function,
-    theta: Array,
-    cost: float,
-    slope: float,
-    p: Array,
-    eta: float,
-    kind: str = "weak",
-) -> tuple[Array, float, Array] | None:
-    """Return the step ηp, cost and gradient at a point that meets the Wolfe conditions, or None.
+class Step(NamedTuple):
+    """A move ηp, with the cost and the gradient where it ends."""
 
-    The strong conditions also refuse a slope that has turned steeply upward. Across a kink it
-    may jump from steeply down to steeply up, and then the step that comes nearest is returned.
+    move: Array
+    cost: float
+    gradient: Array
+
+
+class _End(NamedTuple):
+    """One end of the bracket in which a good step length lies."""
+
+    eta: float
+    cost: float
+    slope: float
+
+
+def wolfe_search(
+    objective: Function, theta: Array, cost: float, slope: float, p: Array, eta: float, kind: str = "weak"
+) -> Step | None:
+    """Return a step that lowers the cost enough and, if it can, meets the other Wolfe condition too; or None.
+
+    The strong conditions also refuse a slope that has turned steeply upward. Across a kink it may
+    jump from steeply down to steeply up, and before a wall it may never flatten. Then the step
+    that comes nearest is returned.
     """
     flat_enough = -CURVATURE[kind] * slope
-    low = 0.0
-    cost_low = cost
-    slope_low = slope
-    high = math.inf
-    cost_high = math.inf
-    overshot = None
+    low = _End(0.0, cost, slope)
+    high = None
+    too_short = None
+    too_long = None
     for _ in range(30):
-        step = eta * p
-        new_cost, gradient = objective(theta + step)
-        new_slope = float(gradient @ p)
+        move = eta * p
+        step = Step(move, *objective(theta + move))
+        here = _End(eta, step.cost, float(step.gradient @ p))
 
-        fell_enough = new_cost < cost and new_cost <= cost + DECREASE * eta * slope
-        if not (fell_enough and math.isfinite(new_slope)):  # too far
-            high = eta
-            cost_high = new_cost
-        elif new_slope < -flat_enough:  # not far enough
-            low = eta
-            cost_low = new_cost
-            slope_low = new_slope
-        elif kind == "strong" and new_slope > flat_enough:  # well past the lowest point
-            high = eta
-            cost_high = new_cost
-            overshot = step, new_cost, gradient
+        fell_enough = here.cost < cost and here.cost <= cost + DECREASE * eta * slope
+        if not (fell_enough and math.isfinite(here.slope)):
+            high = here
+        elif here.slope < -flat_enough:
+            low = here
+            too_short = step
+        elif kind == "strong" and here.slope > flat_enough:
+            high = here
+            too_long = step
         else:
-            return step, new_cost, gradient
+            return step
 
-        if high == math.inf:
+        if high is None:
             eta *= 4
             continue
-        fall = -slope_low * (high - low)
+        width = high.eta - low.eta
+        fall = -low.slope * width
         if fall < 1e-16 * abs(cost):
             break
-        eta = low + (high - low) * _fraction(fall, cost_high - cost_low, 0.5 if overshot is None else 0.9)
-    return overshot
+        most = 0.5 if too_long is None else 0.9
+        eta = low.eta + width * _fraction(fall, high.cost - low.cost, most)
+    return too_long or too_short
 
 
 def _fraction(fall: float, rise: float, most: float) -> float:

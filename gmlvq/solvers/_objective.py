@@ -104,10 +104,10 @@ class Objective:
         """Join the prototypes and Ω into θ."""
         return np.concatenate([prototypes, omega], axis=None)
 
-    def unpack(self, theta: Array) -> tuple[Array, Array]:
-        """Return the prototypes and Ω as views of θ."""
+    def unpack(self, theta: Array) -> Parameters:
+        """Return the pair of the prototypes and Ω, as views of θ."""
         W, omega = self._start
-        return theta[: W.size].reshape(W.shape), theta[W.size :].reshape(omega.shape)
+        return Parameters(W=theta[: W.size].reshape(W.shape), omega=theta[W.size :].reshape(omega.shape))
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         problem = self._problem

@@ -112,7 +112,9 @@ class QuasiNewton(Solver):
             if found is None:
                 return "no step lowers the cost further: a minimum to rounding error, or a kink"
             s, cost, new_gradient = found
-            memory.update(s, new_gradient - gradient)
+            y = new_gradient - gradient
+            if s @ y > 0:  # as the Wolfe conditions ensure, unless the search had to give up on them
+                memory.update(s, y)
             theta = theta + s
             gradient = new_gradient
             eta = 1.0

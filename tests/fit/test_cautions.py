@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gmlvq import GMLVQ
+from gmlvq import GMLVQ, LGMLVQ
 from reference import MODELS, blobs
 
 
@@ -43,3 +43,13 @@ def test_gaps_at_random_raise_no_alarm_even_in_small_classes(share):
         X[np.random.default_rng(seed + 100).random(X.shape) < share] = np.nan
         with warnings.catch_warnings(action="error"):
             GMLVQ(max_iter=0).fit(X, y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_local_matrices_whose_sizes_drift_apart_in_training_raise_no_false_alarm():
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 2 * np.pi, 400)
+    y = np.arange(400) % 2
+    ring = 3 * y[:, None] * np.c_[np.cos(angle), np.sin(angle)] + 0.3 * rng.normal(size=(400, 2))
+    X = np.c_[ring, 0.01 * rng.normal(size=400)]
+    assert LGMLVQ(standardize=False).fit(X, y).score(X, y) > 0.99

@@ -132,3 +132,15 @@ def test_class_weights_count_with_one_row_a_call_as_they_do_within_a_batch():
     weighted = share_of_class_1({1: 10}, 20)
     assert share_of_class_1(None, 20) < weighted - 0.08
     assert share_of_class_1({1: 10}, 1) == pytest.approx(weighted, abs=0.03)
+
+
+@pytest.mark.parametrize(("n_varying", "least_score"), [(1, 0.7), (2, 0.95)])
+def test_columns_that_are_constant_at_first_do_not_cap_the_rank(n_varying, least_score):
+    first = X[:300].copy()
+    first[:, n_varying:] = 1
+    stream = GMLVQ(random_state=0).partial_fit(first, y[:300])
+    assert stream.omega_.shape == (5, 5)
+    for rows in np.split(np.arange(1200), 6) * 3:
+        stream.partial_fit(X[rows], y[rows])
+    assert stream.eigenvalues_[n_varying] > 1e-3
+    assert stream.score(X, y) > least_score  # the first column alone reaches 0.5

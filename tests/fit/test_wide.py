@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from gmlvq import GMLVQ, LGMLVQ, theory
 from gmlvq.penalties import Nuclear, Penalty
+from gmlvq.solvers import LBFGS
 from reference import blobs, cost
 
 X, y = blobs(240, 100, 2, gap=6)
@@ -65,3 +66,25 @@ def test_a_loose_bound_is_left_for_the_penalty_itself():
 
     loose, plain = (GMLVQ(gamma=2, penalty=kind(smoothing=1e-8)).fit(X, y) for kind in (Loose, Plain))
     assert objective_of(loose) == pytest.approx(objective_of(plain), abs=0.005)
+
+
+def test_constant_columns_do_not_make_a_table_wide():
+    narrow = X[:, :5]
+    padded = np.hstack([narrow, np.zeros((len(X), 200))])
+    assert_allclose(GMLVQ().fit(padded, y).feature_importances_[:5], GMLVQ().fit(narrow, y).feature_importances_)
+
+
+def test_a_solver_that_tunes_itself_does_so_once_and_is_kept():
+    trials = []
+
+    class SelfTuning(LBFGS):
+        def tuned(self, objective, theta, rng):
+            if self.memory == 7:
+                return self
+            trials.append(theta)
+            return SelfTuning(memory=7)
+
+    model = GMLVQ(solver=SelfTuning(), gamma=[2, 5]).fit(X, y)
+    assert "settled" in model.stop_reason_
+    assert model.solver_.memory == 7
+    assert len(trials) == 1

@@ -108,3 +108,12 @@ def test_a_run_says_why_it_stopped(solver, start, options, reason):
 def test_bfgs_refuses_a_matrix_that_cannot_fit():
     with pytest.raises(MemoryError, match="L-BFGS"):
         BFGS().minimize(rosenbrock, np.zeros(3_000_000))
+
+
+@pytest.mark.parametrize("solver", [BFGS(), LBFGS(), BFGS(line_search="strong")], ids=repr)
+def test_a_slope_that_never_flattens_is_not_taken_for_a_minimum(solver):
+    endless = solver.minimize(lambda x: (-x[0], -np.ones(1)), [0.0])
+    assert endless.cost_history[-1] < -1000
+
+    walled = solver.minimize(lambda x: (-x[0] if x[0] < 2.5 else np.inf, -np.ones(1)), [0.0])
+    assert walled.theta[0] == pytest.approx(2.5, abs=1e-3)
