@@ -111,7 +111,8 @@ class Nuclear(Penalty):
 
     def minorant(self) -> Penalty | None:
         """Return the trace, which takes no decomposition, if this is the nuclear norm with next to no smoothing."""
-        if self.p == 1 and self.smoothing <= 1e-8:
+        is_unchanged = type(self) is Nuclear  # a subclass may have another value
+        if is_unchanged and self.p == 1 and self.smoothing <= 1e-8:
             return _Trace()
         return None
 

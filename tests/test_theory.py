@@ -214,3 +214,11 @@ def test_the_report_refuses_what_it_cannot_judge(model, message):
     X, y = blobs()
     with pytest.raises(ValueError, match=message):
         theory.stationarity(model.fit(X, y), X, y)
+
+
+def test_a_report_that_the_first_release_pickled_gets_its_multiplier():
+    fields = {"kind": "smooth", "tied_examples": np.empty(0), "gamma_eigenvalues": np.zeros(2), "further_row": None}
+    residuals = dict.fromkeys(["prototype_residual", "omega_residual", "shared_residual"], 0.0)
+    report = object.__new__(theory.Stationarity)
+    report.__setstate__(fields | residuals)
+    assert "multipliers=array([0.])" in repr(report)

@@ -60,6 +60,9 @@ def check_floats(name: str, value: ArrayLike, *ndims: int, finite: bool = True) 
 def check_weights(sample_weight: ArrayLike | None, n_rows: int, offset: int = 0) -> Array:
     if sample_weight is None:
         return np.broadcast_to(1.0, n_rows)  # which takes no memory
+    if isinstance(sample_weight, np.ma.MaskedArray) and sample_weight.mask.any():
+        row = offset + sample_weight.mask.argmax()
+        raise ValueError(f"sample_weight is masked in row {row}. Give that row a weight, or zero to leave it out.")
     weight = check_floats("sample_weight", np.asarray(sample_weight), 1)
     if len(weight) != n_rows:
         raise ValueError(f"sample_weight has {len(weight)} entries, but X has {n_rows} rows.")

@@ -33,7 +33,7 @@ from .._fit.stream import Fit, Stream, begin, next_batch
 from .._fit.training import Record, train
 from .dask_arrays import is_dask
 from .explanation import Explanation, explain_row
-from .features import as_pandas
+from .features import as_pandas, as_vector
 from .header import Header
 from .inputs import RowFunction, read_features, training_rows
 from .labels import encode
@@ -95,8 +95,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
 
         The first batch fixes the standardisation, the model for gaps and the starting values,
         so it should be typical, and hold every class unless `prototypes_init` is given. A column
-        that is constant or mostly missing in it is measured on its next hundred values. `classes`
-        lists all labels of the stream, and defaults to those of the first batch.
+        that is constant or mostly missing in it is measured on its next hundred values, and so is
+        every column if it has only two or three rows. `classes` lists all labels of the stream,
+        and defaults to those of the first batch.
 
         The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
         are chosen on the first batch, if that has 100 rows and every class. Failing that, and
@@ -107,6 +108,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
         the number of rows that it has after the first batch, or after `fit`. If that batch has
         fewer rows than columns, it has no more rows than the batch.
+
+        Like `fit`, it warns if a column's gaps tell the class. But no batch can show that a rare
+        class has been given up, so look at each class's rate on held-out rows.
         """
         settings = read_settings(self, self._metric)
         if is_dask(X):
@@ -124,7 +128,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
                 )
             with computing():
                 data, header = self._read(X, y, sample_weight, past.model)
+                gaps = cautions.telling_gaps_in_batch(data, header.names)
                 adopt(self, header, next_batch(data, past, settings))
+            _warn(gaps)
             return self
 
         with computing():
@@ -228,7 +234,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def reject_curve(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
         """Return, for each ``threshold``, the share of rows ``rejected`` and the ``accuracy`` on the rest."""
         predicted = np.asarray(self.predict(X))
-        y = np.asarray(y)
+        y = np.asarray(as_vector(y))
         if y.shape != predicted.shape:
             raise ValueError(f"y must have shape {predicted.shape}; got {y.shape}.")
         if not np.isin(y, self.classes_).any():

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from .._core import Array
 from .._core.table import Table
 from .._core.threads import computing
-from .features import as_numbers
+from .features import as_numbers, as_vector
 from .labels import labelled
 
 if TYPE_CHECKING:
@@ -107,7 +107,11 @@ def _pieces(name: str, vector: ArrayLike | None, X: "DaskArray") -> list["Delaye
 
     if vector is None:
         return [None] * X.numblocks[0]
-    array = _as_array(vector, name) if is_dask(vector) else dask.array.from_array(np.asanyarray(vector), chunks=-1)
+    array = (
+        _as_array(vector, name)
+        if is_dask(vector)
+        else dask.array.from_array(np.asanyarray(as_vector(vector)), chunks=-1)
+    )
     if array.shape != X.shape[:1]:
         raise ValueError(f"{name} must be an array of shape {X.shape[:1]}; got {array!r}.")
     return list(array.rechunk(X.chunks[:1]).to_delayed())

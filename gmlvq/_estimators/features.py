@@ -29,13 +29,36 @@ def as_pandas(X: ArrayLike) -> ArrayLike:
     """Return a frame of another library, such as Polars or Arrow, as one of pandas, and anything else as it is."""
     if isinstance(X, np.ndarray | pd.DataFrame | list):
         return X
+    if _is_labelled_xarray(X):
+        return X.to_pandas()  # type: ignore[union-attr]
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise ValueError(f"X is a lazy {type(X).__name__}. Compute it first, as by X.collect() or X.compute().")
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and not isinstance(frame, nw.DataFrame):
+        frame = nw.from_arrow(X, backend="pyarrow")  # type: ignore[arg-type]  # a batch of records
     if not isinstance(frame, nw.DataFrame):
         return X
     # Column by column, since a frame's own to_pandas needs pyarrow.
-    return pd.DataFrame({column.name: column.to_numpy() for column in frame.iter_columns()})
+    return pd.DataFrame({name: _values(frame[name]) for name in frame.columns})
+
+
+def _is_labelled_xarray(X: object) -> bool:
+    dims = getattr(X, "dims", ())
+    return isinstance(dims, tuple) and len(dims) == 2 and dims[1] in getattr(X, "indexes", ())
+
+
+def as_vector(values: ArrayLike) -> ArrayLike:
+    """Return a series of another library, such as Polars or Arrow, as an array, and anything else as it is."""
+    if isinstance(values, np.ndarray | pd.Series | list):
+        return values
+    series = nw.from_native(values, allow_series=True, pass_through=True)
+    return _values(series) if isinstance(series, nw.Series) else values
+
+
+def _values(series: nw.Series) -> Array:
+    if series.dtype == nw.Categorical and series.null_count():  # Arrow would put a category into each gap
+        return np.array(series.to_list(), dtype=object)
+    return series.to_numpy()
 
 
 def as_numbers(X: ArrayLike, estimator: BaseEstimator | None = None, offset: int = 0) -> Array:
@@ -55,8 +78,9 @@ def _unwrapped(X: ArrayLike) -> Array | pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes)
         return X.to_numpy() if is_plain else X
-    if isinstance(X, np.ma.MaskedArray):
-        return np.ma.filled(X.astype(float), np.nan)
+    has_masked_rows = isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X))
+    if np.ma.isMaskedArray(X) or has_masked_rows:
+        return np.ma.filled(np.ma.asarray(X).astype(float), np.nan)
     if issparse(X):  # which scikit-learn refuses in its own words
         return X
     return np.asarray(X)

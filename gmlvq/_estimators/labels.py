@@ -14,12 +14,12 @@ from .._core import Array
 from .._core.checks import check_number, check_weights
 from .._core.table import Rows, Table
 from .._fit.settings import Data
-from .features import Names, empty_rows
+from .features import Names, as_vector, empty_rows
 
 
 def labelled(X: Array, y: ArrayLike, sample_weight: ArrayLike | None, offset: int = 0) -> Table:
     """Check the labels and weights of some rows. The table still has the user's own labels."""
-    labels = _as_vector(y)
+    labels = _as_labels(y)
     if len(labels) != len(X):
         raise ValueError(f"X has {len(X)} rows, but y has {len(labels)} labels.")
     if not len(X):  # a chunk of a Dask array may be empty
@@ -27,12 +27,12 @@ def labelled(X: Array, y: ArrayLike, sample_weight: ArrayLike | None, offset: in
     return Table(X, _checked(labels, offset), check_weights(sample_weight, len(X), offset), offset)
 
 
-def _as_vector(y: ArrayLike) -> Array:
+def _as_labels(y: ArrayLike) -> Array:
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=object)  # or NumPy would turn a missing label into the text "nan"
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         y = np.where(y.mask, np.array(None), y.data)
-    labels = np.asarray(y)
+    labels = np.asarray(as_vector(y))
     if labels.dtype.kind == "T":  # NumPy's strings of variable width
         labels = labels.astype(object)
     if labels.ndim != 1:

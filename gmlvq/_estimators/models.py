@@ -42,8 +42,8 @@ class GMLVQ(Estimator):
         waypoint descent and 100 for the stochastic solvers.
     tol : float
         Stop when five iterations have changed the cost by less than this. With 100 columns or
-        more, BFGS and L-BFGS also stop at a hundred times this, once at most one training row in
-        200 has turned from right to wrong or back.
+        more, whitened BFGS and L-BFGS also stop at a hundred times this (at most 0.001), once the
+        training errors have settled.
     standardize : bool
         Measure each column in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from .._core import Array
-from .._core.table import block_sum, sums_by
+from .._core.table import Table, block_sum, sums_by
 from .description import Description
 from .predictions import count_hits
 from .problem import Posed
@@ -23,6 +23,18 @@ def telling_gaps(data: Data, description: Description, names: list[str] | None) 
     """Gaps are filled as if they were missing at random. Report a column in which they follow the class."""
     if not description.has_gaps:
         return None
+    return _gaps_that_follow_a_class(data, names, _CHANCE)
+
+
+def telling_gaps_in_batch(data: Data, names: list[str] | None) -> str | None:
+    """Do the same for one of a stream's many batches, which must hardly ever raise a false alarm."""
+    assert isinstance(data.table, Table)
+    if not np.isnan(data.table.X).any():
+        return None
+    return _gaps_that_follow_a_class(data, names, _CHANCE / 1000)
+
+
+def _gaps_that_follow_a_class(data: Data, names: list[str] | None, chance: float) -> str | None:
     gaps = block_sum(data.table, _gaps_by_class, len(data.classes))
     sizes = data.sizes[:, None]
     totals = gaps.sum(axis=0)
@@ -30,21 +42,25 @@ def telling_gaps(data: Data, description: Description, names: list[str] | None) 
     outside = (totals - gaps) / (data.n_rows - sizes)
 
     # Fisher's exact test, of each class against the rest.
-    classes, columns = np.nonzero(inside - outside > _UNEVEN)
-    chances = hypergeom.sf(gaps[classes, columns] - 1, data.n_rows, totals[columns], data.sizes[classes])
-    is_telling = chances < _CHANCE / gaps.size
+    classes, columns = np.nonzero(np.abs(inside - outside) > _UNEVEN)
+    found = gaps[classes, columns]
+    urn = (data.n_rows, totals[columns], data.sizes[classes])
+    chances = np.minimum(hypergeom.sf(found - 1, *urn), hypergeom.cdf(found, *urn))
+    is_telling = chances < chance / gaps.size
     if not is_telling.any():
         return None
 
-    c = classes[chances.argmin()]
-    column = columns[chances.argmin()]
+    # Of two classes both tell the same, so name the one that has the gaps.
+    clearest = np.lexsort((chances, -inside[classes, columns], ~is_telling))[0]
+    c = classes[clearest]
+    column = columns[clearest]
     name = repr(names[column]) if names else str(column)
     n_others = len(set(columns[is_telling])) - 1
     others = f" The same goes for {n_others} more column(s)." if n_others else ""
     return (
         f"Column {name} is missing in {inside[c, column]:.0%} of the class {data.classes.tolist()[c]!r} and in "
         f"{outside[c, column]:.0%} of the other rows, so the gap itself tells the class.{others} The gaps are filled "
-        "as if they were random, so that class's prototype shows a value that comes from the other rows. "
+        "as if they were random, so a class that lacks the column gets a prototype with the other rows' value. "
         "Drop the column, or add one that marks the gap."
     )
 

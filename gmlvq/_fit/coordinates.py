@@ -130,11 +130,12 @@ def _shrinkage(coordinates: Coordinates, description: Description, settings: Set
 
     With fewer rows than columns, some of them are zero. Whitening those in full would suit the
     cost, but would bend the penalty, which is round in the columns, into a narrow valley. That
-    costs iterations, which matter if the columns are many.
+    costs iterations, which matter if the columns are many. The median ignores a few large
+    directions, such as a common baseline, which must still be whitened away.
     """
-    columns_per_row = len(coordinates.varying) / description.n_rows
-    if coordinates.has_many_columns and columns_per_row > 1 and settings.penalty is not None:
-        return 0.03 * columns_per_row
+    has_few_rows = description.n_rows < len(coordinates.varying)
+    if coordinates.has_many_columns and has_few_rows and settings.penalty is not None:
+        return max(0.1 * float(np.median(description.variances)), 0.01)
     return 0.01
 
 

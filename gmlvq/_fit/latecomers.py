@@ -1,4 +1,4 @@
-"""Columns that a stream's first batch could not measure, because they were constant or mostly missing."""
+"""Columns that a stream's first batch could not measure, because it had too few different values of them."""
 
 from dataclasses import replace
 
@@ -8,12 +8,14 @@ from .._core import Array
 from .columns import Columns
 from .description import Description
 
+_TINY = 4  # rows, below which a deviation can be wrong many times over
 _ENOUGH = 100  # values, after which a column keeps its mean and deviation
 
 
 def first_counts(description: Description) -> Array:
-    """Return the number of values behind each column's units. One that is mostly known counts as settled."""
-    counts = np.where(description.known < 0.5, description.known * description.n_rows, _ENOUGH)
+    """Return the number of values behind each column's units. One that is well measured counts as settled."""
+    is_rough = (description.known < 0.5) | (description.n_rows < _TINY)
+    counts = np.where(is_rough, description.known * description.n_rows, _ENOUGH)
     counts[description.columns.std == 0] = 0
     return counts
 

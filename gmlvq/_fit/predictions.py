@@ -1,13 +1,16 @@
 """What parameters in working coordinates predict for the training rows."""
 
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core import Array
 from .._core.kernel import nearest
+from .._core.metric import Diagonal
 from .._core.problem import Parameters, Problem
-from .._core.table import Block, block_sum
+from .._core.table import Block, block_sum, sums_by
 
 
 def _classify(X: Array, labels: Array, ranking: Block) -> Array:
@@ -51,3 +54,24 @@ def count_hits(problem: Problem, parameters: Parameters) -> Array:
     """Return, for each class, the number of its rows that are classified correctly."""
     n_classes = problem.metric.labels[-1] + 1
     return block_sum(problem.table, _hits, _classifier(problem, parameters), n_classes)
+
+
+class _ClassSums(NamedTuple):
+    rows: Array
+    weights: Array
+
+
+def _class_sums(X: Array, y: Array, weight: Array, n_classes: int) -> _ClassSums:
+    return _ClassSums(sums_by(y, n_classes, X, weight), np.bincount(y, weight, n_classes))
+
+
+def count_discriminant_hits(problem: Problem) -> int:
+    """Return the number of rows whose own class has the nearest mean.
+
+    In whitened coordinates that is the linear discriminant, which takes no training.
+    """
+    n_classes = problem.metric.labels[-1] + 1
+    sums = block_sum(problem.table, _class_sums, n_classes)
+    means = sums.rows / np.where(sums.weights > 0, sums.weights, 1)[:, None]
+    euclidean = replace(problem, metric=Diagonal.of(np.arange(n_classes)))
+    return int(count_hits(euclidean, Parameters(means, np.ones(means.shape[1]))).sum())

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from .._core import Array
 from .._core.checks import check_integer
-from .._estimators.features import as_pandas
+from .._estimators.features import as_pandas, as_vector
 from .._estimators.pipelines import unwrap
 from .folds import Fold, Reference, Split, run_fold
 from .result import Validation
@@ -37,7 +37,7 @@ def _splitters(cv: Splitting, has_groups: bool, seed: int | None) -> list[BaseCr
 
 def _splits(cv: Splitting, X: ArrayLike, y: Array, groups: ArrayLike | None, seed: int | None) -> Iterator[Split]:
     if groups is not None:
-        groups = np.asarray(groups)
+        groups = np.asarray(as_vector(groups))
         if groups.shape != y.shape or pd.isna(groups).any():
             raise ValueError(
                 f"groups must name a group for each of the {len(y)} rows; got shape {groups.shape}, or a gap."

@@ -94,7 +94,8 @@ class Solver(ABC):
         tol : float
             Stop when five iterations in a row have changed the cost by less than this in all.
         callback : callable, optional
-            Called with θ and its cost at the start and after each iteration.
+            Called with θ and its cost at the start and after each iteration. As in SciPy, it
+            can end the run by raising `StopIteration`, whose argument becomes the message.
         random_state : int or Generator, optional
             Orders the examples for the stochastic solvers.
 
@@ -124,8 +125,11 @@ class Solver(ABC):
                         "standardising, or the log-determinant penalty meets a starting Ω with dependent rows."
                     )
                 history.append(cost)
-                if callback is not None:
-                    callback(theta, cost)
+                try:
+                    if callback is not None:
+                        callback(theta, cost)
+                except StopIteration as stop:
+                    return Result(theta, np.array(history), True, stop.value or "the callback ended it", solver)
                 if recent_change(history) < tol:
                     return Result(theta, np.array(history), True, f"the cost changed by less than tol={tol:g}", solver)
                 if len(history) > max_iter:

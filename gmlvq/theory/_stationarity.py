@@ -57,6 +57,9 @@ class Stationarity:
     multipliers: Array = field(default_factory=lambda: np.zeros(1))
     metric: str = "shared"
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"multipliers": np.zeros(1)} | state)  # release 1.0 pickled none
+
     def __str__(self) -> str:
         verdict = {
             "smooth": "Stationary where the cost is smooth.",

@@ -78,3 +78,35 @@ def test_one_odd_name_among_many_is_found():
 def test_a_masked_label_is_missing():
     with pytest.raises(ValueError, match="label in row 4 is missing"):
         GMLVQ().fit(X, np.ma.array(y, mask=np.arange(90) == 4))
+
+
+def test_a_batch_of_arrow_records_is_a_table():
+    (batch,) = pa.Table.from_pandas(FRAME).to_batches()
+    model = GMLVQ().fit(batch, y)
+    assert_same_model(model, GMLVQ().fit(FRAME, y), 1e-9)
+    with pytest.raises(ValueError, match="Column 0 is 'flag', but it was 'a'"):
+        model.predict(batch.select(FRAME.columns[::-1].tolist()))
+
+
+def test_the_column_labels_of_an_xarray_are_its_names():
+    table = xr.DataArray(X, dims=["row", "marker"], coords={"marker": list("abcd")})
+    model = GMLVQ().fit(table, y)
+    with pytest.raises(ValueError, match="Column 0 is 'd', but it was 'a'"):
+        model.predict(table[:, ::-1])
+
+
+def test_gaps_in_an_arrow_dictionary_stay_gaps():
+    table = pa.table({"a": X[:, 0], "b": pa.array([1.0, None, 4.0] * 30).dictionary_encode()})
+    assert GMLVQ().fit(table, np.arange(90) % 2).mean_[1] == pytest.approx(2.5)
+
+    labels = pa.chunked_array([pa.array(["ill", "well", None] * 30).dictionary_encode()])
+    with pytest.raises(ValueError, match="label in row 2 is missing"):
+        GMLVQ().fit(X, labels)
+
+
+def test_a_mask_holds_in_a_list_of_rows_and_in_the_weights():
+    masked = np.ma.masked_greater(X, 4)
+    assert masked.mask.any()
+    assert_same_model(GMLVQ().fit(list(masked), y), GMLVQ().fit(masked.filled(np.nan), y), 1e-9)
+    with pytest.raises(ValueError, match="sample_weight is masked in row 5"):
+        GMLVQ().fit(X, y, sample_weight=np.ma.masked_equal(np.arange(90.0), 5))

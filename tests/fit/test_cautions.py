@@ -53,3 +53,19 @@ def test_local_matrices_whose_sizes_drift_apart_in_training_raise_no_false_alarm
     ring = 3 * y[:, None] * np.c_[np.cos(angle), np.sin(angle)] + 0.3 * rng.normal(size=(400, 2))
     X = np.c_[ring, 0.01 * rng.normal(size=400)]
     assert LGMLVQ(standardize=False).fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("n_classes", [3, 5])
+def test_a_column_that_only_one_of_many_classes_has_is_named(n_classes):
+    X, y = blobs(150, 4, n_classes)
+    X[y > 0, 3] = np.nan
+    with pytest.warns(UserWarning, match="Column 3 .* the gap itself tells the class"):
+        GMLVQ().fit(X, y)
+
+
+def test_telling_gaps_in_a_later_batch_are_named_too():
+    X, y = blobs(200, n_classes=2)
+    stream = GMLVQ(random_state=0).partial_fit(X[:100], y[:100])
+    X[y == 0, 1] = np.nan
+    with pytest.warns(UserWarning, match="Column 1 is missing in 100% of the class 0"):
+        stream.partial_fit(X[100:], y[100:])

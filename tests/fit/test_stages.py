@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.cluster import KMeans
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from gmlvq import GMLVQ, LGMLVQ
 from gmlvq._core.metric import Local, Shared
@@ -15,6 +16,7 @@ from gmlvq._fit.canonical import canonical_model
 from gmlvq._fit.coordinates import choose_coordinates
 from gmlvq._fit.description import describe
 from gmlvq._fit.kmeans import cluster_centres
+from gmlvq._fit.predictions import count_discriminant_hits
 from gmlvq._fit.problem import pose
 from gmlvq._fit.start import start
 from gmlvq._fit.training import train
@@ -53,3 +55,12 @@ def test_k_means_finds_scikit_learns_centres(seed):
     peer = KMeans(4, n_init=1, random_state=int(np.random.default_rng(seed).integers(2**31)))
     ours = cluster_centres(table, weight, 4, np.random.default_rng(seed))
     assert_allclose(ours, peer.fit(table, sample_weight=weight).cluster_centers_, atol=1e-9)
+
+
+def test_the_nearest_mean_in_whitened_coordinates_is_the_linear_discriminant():
+    table, labels = blobs(900, 100, 3, gap=2)
+    settings = read_settings(GMLVQ(), Shared)
+    data = encode(labelled(table, labels, None), None, None, None)
+    problem = pose(data, choose_coordinates(describe(data), settings), settings)
+    hits = np.sum(LinearDiscriminantAnalysis().fit(table, labels).predict(table) == labels)
+    assert count_discriminant_hits(problem) == pytest.approx(hits, abs=3)

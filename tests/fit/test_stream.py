@@ -144,3 +144,12 @@ def test_columns_that_are_constant_at_first_do_not_cap_the_rank(n_varying, least
         stream.partial_fit(X[rows], y[rows])
     assert stream.eigenvalues_[n_varying] > 1e-3
     assert stream.score(X, y) > least_score  # the first column alone reaches 0.5
+
+
+def test_a_first_batch_of_two_rows_does_not_fix_the_units():
+    X, y = load_breast_cancer(return_X_y=True)
+    first = [np.argmax(y == 0), np.argmax(y == 1)]
+    stream = GMLVQ(random_state=0).partial_fit(X[first], y[first])
+    for rows in np.array_split(np.random.default_rng(0).permutation(len(X)), 28):
+        stream.partial_fit(X[rows], y[rows])
+    assert np.median(np.abs(np.log(stream.scale_ / X.std(axis=0)))) < 0.15

@@ -88,3 +88,37 @@ def test_a_solver_that_tunes_itself_does_so_once_and_is_kept():
     assert "settled" in model.stop_reason_
     assert model.solver_.memory == 7
     assert len(trials) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"gamma": 30}, {"tol": 1e-3}], ids=str)
+@pytest.mark.parametrize("noise", [0.02, 0.05])
+def test_a_common_baseline_does_not_leave_the_fit_on_its_plateau(noise, options):
+    labels = np.arange(460) % 2
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        spectra = rng.normal(size=(460, 1)) + noise * rng.normal(size=(460, 300))
+        spectra[:, :5] += 3 * noise * labels[:, None]
+        model = GMLVQ(**options).fit(spectra[:60], labels[:60])
+        assert model.score(spectra[60:], labels[60:]) > 0.9
+
+
+def test_a_subclass_with_another_value_does_not_inherit_the_trace():
+    class Halved(Nuclear):
+        def raw(self, omega):
+            value, gradient = super().raw(omega)
+            return value / 2, gradient / 2
+
+    halved = GMLVQ(penalty=Halved(smoothing=1e-8), beta=-0.04).fit(X, y)
+    assert_allclose(halved.cost_history_, GMLVQ(penalty=Plain(smoothing=1e-8), beta=-0.02).fit(X, y).cost_history_)
+
+
+def test_a_solver_that_wraps_minimize_gets_its_result_back():
+    results = []
+
+    class Logging(LBFGS):
+        def minimize(self, *args, **options):
+            results.append(super().minimize(*args, **options))
+            return results[-1]
+
+    model = GMLVQ(solver=Logging()).fit(X, y)
+    assert "settled" in model.stop_reason_ == results[-1].message

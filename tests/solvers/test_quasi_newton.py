@@ -117,3 +117,13 @@ def test_a_slope_that_never_flattens_is_not_taken_for_a_minimum(solver):
 
     walled = solver.minimize(lambda x: (-x[0] if x[0] < 2.5 else np.inf, -np.ones(1)), [0.0])
     assert walled.theta[0] == pytest.approx(2.5, abs=1e-3)
+
+
+def test_a_callback_can_end_the_run():
+    def below_five(theta, cost):
+        if cost < 5:
+            raise StopIteration("good enough")
+
+    result = LBFGS().minimize(rosenbrock, START, callback=below_five)
+    assert result.message == "good enough"
+    assert rosenbrock(result.theta)[0] == result.cost_history[-1] < 5 <= result.cost_history[-2]
