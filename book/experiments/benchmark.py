@@ -156,7 +156,7 @@ def threads(P: int, N: int) -> Row:
             model.fit(X, y)
 
     limiter = ThreadpoolController()
-    default, one = fastest(lambda: model.fit(X, y), alone)
+    default, one = fastest(lambda: model.fit(X, y), alone, budget=10)
     return {"gmlvq": default, "one_thread": one}
 
 

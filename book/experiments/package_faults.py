@@ -79,8 +79,11 @@ FAULTS = {
     ),
     "gradient of SCAD": Fault("kappa - bend / (a - 1)", "kappa - bend / a", "05"),
     "radial part left in a penalty's gradient": Fault("G - np.vdot(G, unit) * unit", "G", "05"),
-    "whitening not undone": Fault(
-        "omega @ self.to_working.T", "omega @ self.to_working", "04_4"
+    "whitening not undone": Fault("self.to_working.T(omega)", "self.to_working(omega)", "04_4"),
+    "gradient of the trace": Fault(
+        "float(np.trace(omega)), np.eye(len(omega))",
+        "float(np.trace(omega)), -np.eye(len(omega))",
+        "09",
     ),
 }
 
