@@ -6,7 +6,7 @@ from scipy.stats import gmean
 
 from experiments import recording
 
-_RECORDED, ABOUT = recording.load("benchmark"), recording.about("benchmark")
+_RECORDED = recording.load("benchmark")
 _TABLES = {
     "breast_cancer": "breast cancer",
     "usps": "USPS",
@@ -25,10 +25,11 @@ def rows(work: str) -> pd.DataFrame:
 
 FITS = rows("fit").set_index("table").rename(index=_TABLES)
 FITS["ratio"] = FITS[["sklvq", "prosemble"]].min(axis=1) / FITS.gmlvq
-KEPT = " ".join(
+_KEPT = [
     f"The peers' times on {name} are from an earlier run on the same kind of machine."
     for name in FITS.index[FITS.kept.astype(bool)]
-)
+]
+ABOUT = " ".join([recording.about("benchmark"), *_KEPT])
 SIZES = ", ".join(f"{name} ({P} × {N})" for name, (P, N) in FITS["shape"].items())
 
 
