@@ -61,7 +61,7 @@ FAULTS = {
     "Wolfe's constant for the slope": Fault(
         "CURVATURE[kind]", "CURVATURE[kind] * 0.9", "04_1b"
     ),
-    "strong search accepts a steep rise": Fault("new_slope > flat_enough", "False", "04_1b"),
+    "strong search accepts a steep rise": Fault("here.slope > flat_enough", "False", "04_1b"),
     "waypoint shrinks both blocks": Fault(
         "lengths[b] /= self.shrink", "lengths /= self.shrink", "04_1b"
     ),
