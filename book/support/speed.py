@@ -102,10 +102,9 @@ def targets() -> pd.DataFrame:
 def wide_fits() -> pd.DataFrame:
     """Return the default fits to wide tables, with their gains and errors against the first release."""
     fits = rows("default_fit").set_index("table").rename(index=_TABLES)
-    fits["gain"] = fits.release / fits.gmlvq
-    fits["training_gain"] = (fits.release - fits.release_fixed) / (
-        fits.gmlvq - fits.gmlvq_fixed
-    )
+    fits["training"] = fits.gmlvq - fits.gmlvq_fixed
+    fits["release_training"] = fits.release - fits.release_fixed
+    fits["training_gain"] = fits.release_training / fits.training
     fits["error"] = fits.gmlvq_errors.map(np.mean)
     fits["release_error"] = fits.release_errors.map(np.mean)
     fits["standard_error"] = [
