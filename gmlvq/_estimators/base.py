@@ -100,10 +100,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         and defaults to those of the first batch.
 
         The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
-        are chosen on the first batch, if that has 100 rows and every class. Failing that, and
-        after `fit`, they are cautious. They fall with the square root of the rows seen, and a
-        row's weight counts against the mean weight of all rows so far. A batch whose rows weigh
-        over ten times that mean gets several passes.
+        are chosen on the first batch, if that has 100 rows and every class, and most of its
+        columns vary. Failing that, and after `fit`, they are cautious. They fall with the square
+        root of the rows seen, and a row's weight counts against the mean weight of all rows so
+        far. A batch whose rows weigh over ten times that mean gets several passes.
 
         Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
         the number of rows that it has after the first batch, or after `fit`. If that batch has

@@ -76,8 +76,8 @@ def begin(data: Data, description: Description, settings: Settings) -> Fit:
 
     # Only a batch that stands for the whole stream can choose its rates.
     sgd = _asked_for(settings)
-    is_one_of_several = coordinates.size == 1 < len(coordinates.scale)  # on one column, Ω's rate has no effect
-    if data.n_rows < _ROWS_TO_TUNE or not data.sizes.all() or is_one_of_several:
+    is_mostly_constant = coordinates.size <= len(coordinates.scale) / 2
+    if data.n_rows < _ROWS_TO_TUNE or not data.sizes.all() or is_mostly_constant:
         sgd = _filled(sgd, _cautious(coordinates, d_rival=np.inf))
 
     run = train(problem, start(problem, data, description, settings), replace(settings, solver=sgd))

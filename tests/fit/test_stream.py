@@ -134,16 +134,16 @@ def test_class_weights_count_with_one_row_a_call_as_they_do_within_a_batch():
     assert share_of_class_1({1: 10}, 1) == pytest.approx(weighted, abs=0.03)
 
 
-@pytest.mark.parametrize(("n_varying", "least_score"), [(1, 0.7), (2, 0.95)])
-def test_columns_that_are_constant_at_first_do_not_cap_the_rank(n_varying, least_score):
+@pytest.mark.parametrize("seed", range(4))
+def test_columns_that_are_constant_at_first_neither_cap_the_rank_nor_choose_the_rates(seed):
     first = X[:300].copy()
-    first[:, n_varying:] = 1
-    stream = GMLVQ(random_state=0).partial_fit(first, y[:300])
+    first[:, 2:] = 1
+    stream = GMLVQ(random_state=seed).partial_fit(first, y[:300])
     assert stream.omega_.shape == (5, 5)
     for rows in np.split(np.arange(1200), 6) * 3:
         stream.partial_fit(X[rows], y[rows])
-    assert stream.eigenvalues_[n_varying] > 1e-3
-    assert stream.score(X, y) > least_score  # the first column alone reaches 0.5
+    assert stream.eigenvalues_[2] > 1e-3
+    assert stream.score(X, y) > 0.95
 
 
 def test_a_first_batch_of_two_rows_does_not_fix_the_units():
