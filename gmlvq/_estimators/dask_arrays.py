@@ -107,11 +107,11 @@ def _pieces(name: str, vector: ArrayLike | None, X: "DaskArray") -> list["Delaye
 
     if vector is None:
         return [None] * X.numblocks[0]
-    array = (
-        _as_array(vector, name)
-        if is_dask(vector)
-        else dask.array.from_array(np.asanyarray(as_vector(vector)), chunks=-1)
-    )
+    if is_dask(vector):
+        array = _as_array(vector, name)
+    else:
+        in_memory = np.asanyarray(as_vector(vector))
+        array = dask.array.from_array(in_memory, chunks=-1)
     if array.shape != X.shape[:1]:
         raise ValueError(f"{name} must be an array of shape {X.shape[:1]}; got {array!r}.")
     return list(array.rechunk(X.chunks[:1]).to_delayed())

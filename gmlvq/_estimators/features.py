@@ -34,8 +34,9 @@ def as_pandas(X: ArrayLike) -> ArrayLike:
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise ValueError(f"X is a lazy {type(X).__name__}. Compute it first, as by X.collect() or X.compute().")
-    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and not isinstance(frame, nw.DataFrame):
-        frame = nw.from_arrow(X, backend="pyarrow")  # type: ignore[arg-type]  # a batch of records
+    has_arrow_columns = hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema")
+    if has_arrow_columns and not isinstance(frame, nw.DataFrame):  # a batch of records
+        frame = nw.from_arrow(X, backend="pyarrow")  # type: ignore[arg-type]
     if not isinstance(frame, nw.DataFrame):
         return X
     # Column by column, since a frame's own to_pandas needs pyarrow.
@@ -61,6 +62,14 @@ def _values(series: nw.Series) -> Array:
     return series.to_numpy()
 
 
+def unmasked(X: ArrayLike) -> ArrayLike:
+    """Return a masked array, or a list of masked rows, with NaN for its masks, and anything else as it is."""
+    has_masked_rows = isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X))
+    if np.ma.isMaskedArray(X) or has_masked_rows:
+        return np.ma.filled(np.ma.asarray(X).astype(float), np.nan)
+    return X
+
+
 def as_numbers(X: ArrayLike, estimator: BaseEstimator | None = None, offset: int = 0) -> Array:
     """Return X as a numeric array with NaN for its gaps, uncopied if possible. `offset` numbers its first row."""
     table = _unwrapped(X)
@@ -78,12 +87,9 @@ def _unwrapped(X: ArrayLike) -> Array | pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes)
         return X.to_numpy() if is_plain else X
-    has_masked_rows = isinstance(X, list | tuple) and any(map(np.ma.isMaskedArray, X))
-    if np.ma.isMaskedArray(X) or has_masked_rows:
-        return np.ma.filled(np.ma.asarray(X).astype(float), np.nan)
     if issparse(X):  # which scikit-learn refuses in its own words
         return X
-    return np.asarray(X)
+    return np.asarray(unmasked(X))
 
 
 def _column_by_column(frame: pd.DataFrame, names: Names, offset: int) -> Array:

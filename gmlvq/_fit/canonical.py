@@ -10,9 +10,9 @@ from .._core import Array
 from .._core.kernel import nearest
 from .._core.problem import Parameters
 from .._core.spectrum import Spectrum
-from .._core.table import Block, block_sum, sums_by
+from .._core.table import Block, block_sum
 from .model import Model, oriented
-from .predictions import count_changes
+from .predictions import Totals, count_changes, totals
 from .problem import Posed
 from .settings import Settings
 from .training import Record, Run
@@ -72,17 +72,12 @@ def _cuts(eigenvalues: Array) -> Iterator[Array]:
             yield keep
 
 
-class _Won(NamedTuple):
-    sums: Array
-    weights: Array
-
-
-def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> _Won:
+def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> Totals:
     L = len(labels)
     nearest_of_class = y
     if L > labels[-1] + 1:  # some class has several prototypes
         nearest_of_class = nearest(np.where(labels == y[:, None], ranking(X), np.inf))
-    return _Won(sums_by(nearest_of_class, L, X, weight), np.bincount(nearest_of_class, weight, L))
+    return totals(X, nearest_of_class, weight, L)
 
 
 def _unseen_shift(problem: Posed, parameters: Parameters, seen: Array) -> Array:

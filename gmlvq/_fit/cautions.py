@@ -51,9 +51,9 @@ def _gaps_that_follow_a_class(data: Data, names: list[str] | None, chance: float
         return None
 
     # Of two classes both tell the same, so name the one that has the gaps.
-    clearest = np.lexsort((chances, -inside[classes, columns], ~is_telling))[0]
-    c = classes[clearest]
-    column = columns[clearest]
+    emptiest = np.where(is_telling, inside[classes, columns], -1).argmax()
+    c = classes[emptiest]
+    column = columns[emptiest]
     name = repr(names[column]) if names else str(column)
     n_others = len(set(columns[is_telling])) - 1
     others = f" The same goes for {n_others} more column(s)." if n_others else ""

@@ -56,13 +56,15 @@ def count_hits(problem: Problem, parameters: Parameters) -> Array:
     return block_sum(problem.table, _hits, _classifier(problem, parameters), n_classes)
 
 
-class _ClassSums(NamedTuple):
-    rows: Array
+class Totals(NamedTuple):
+    """The weighted sum of each group's rows, and the group's weight."""
+
+    sums: Array
     weights: Array
 
 
-def _class_sums(X: Array, y: Array, weight: Array, n_classes: int) -> _ClassSums:
-    return _ClassSums(sums_by(y, n_classes, X, weight), np.bincount(y, weight, n_classes))
+def totals(X: Array, groups: Array, weight: Array, n_groups: int) -> Totals:
+    return Totals(sums_by(groups, n_groups, X, weight), np.bincount(groups, weight, n_groups))
 
 
 def count_discriminant_hits(problem: Problem) -> int:
@@ -71,7 +73,7 @@ def count_discriminant_hits(problem: Problem) -> int:
     In whitened coordinates that is the linear discriminant, which takes no training.
     """
     n_classes = problem.metric.labels[-1] + 1
-    sums = block_sum(problem.table, _class_sums, n_classes)
-    means = sums.rows / np.where(sums.weights > 0, sums.weights, 1)[:, None]
+    classes = block_sum(problem.table, totals, n_classes)
+    means = classes.sums / np.where(classes.weights > 0, classes.weights, 1)[:, None]
     euclidean = replace(problem, metric=Diagonal.of(np.arange(n_classes)))
     return int(count_hits(euclidean, Parameters(means, np.ones(means.shape[1]))).sum())

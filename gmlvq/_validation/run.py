@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from .._core import Array
 from .._core.checks import check_integer
-from .._estimators.features import as_pandas, as_vector
+from .._estimators.features import as_pandas, as_vector, unmasked
 from .._estimators.pipelines import unwrap
 from .folds import Fold, Reference, Split, run_fold
 from .result import Validation
@@ -110,9 +110,7 @@ def validate(
     >>> bool(result.summary.loc["error", "mean"] < 0.05), result.confusion.shape
     (True, (3, 3))
     """
-    X = as_pandas(X)
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(float), np.nan)
+    X = unmasked(as_pandas(X))
     whole = clone(estimator).fit(X, y)
     found = unwrap(whole)
     repeated = pd.Index(found.names).duplicated()

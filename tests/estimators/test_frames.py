@@ -110,3 +110,12 @@ def test_a_mask_holds_in_a_list_of_rows_and_in_the_weights():
     assert_same_model(GMLVQ().fit(list(masked), y), GMLVQ().fit(masked.filled(np.nan), y), 1e-9)
     with pytest.raises(ValueError, match="sample_weight is masked in row 5"):
         GMLVQ().fit(X, y, sample_weight=np.ma.masked_equal(np.arange(90.0), 5))
+
+
+def test_a_list_of_masked_rows_keeps_its_masks_in_the_folds():
+    masked = np.ma.masked_equal(np.where(X > 4, -9999, X), -9999)
+    found, expected = (
+        validate(GMLVQ(), table, y, cv=3, random_state=0, progress=False)
+        for table in (list(masked), masked.filled(np.nan))
+    )
+    pd.testing.assert_frame_equal(found.relevances, expected.relevances)
