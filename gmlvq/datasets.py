@@ -1,5 +1,6 @@
-"""The data of the thesis and the paper: two generators, and loaders for three public sets.
+"""A reader for your own table, and the data of the thesis and the paper.
 
+That data comes from two generators, and from loaders for three public sets.
 A loader reads the folder that the environment variable ``GMLVQ_DATA`` names, if it is set.
 Otherwise it downloads its files once into the user's cache. Either way they are verified.
 """
@@ -17,8 +18,9 @@ from sklearn.utils import Bunch
 
 from ._core import Array, Seed
 from ._core.checks import check_integer, check_number
+from ._tables.table import read_table
 
-__all__ = ["load_oil_flow", "load_segmentation", "load_usps", "make_gaussians", "make_xor"]
+__all__ = ["load_oil_flow", "load_segmentation", "load_usps", "make_gaussians", "make_xor", "read_table"]
 
 _TIMEOUT = 30  # seconds without an answer
 _URLS = {

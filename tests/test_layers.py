@@ -17,7 +17,8 @@ ORDER = [
     *("_core", "penalties", "_traits", "solvers"),
     *("sklearn.cluster", "_fit"),
     *("sklearn", "pandas", "narwhals", "dask", "_estimators"),
-    *("theory", "_files", "_storage", "pooch", "datasets", "_findings", "matplotlib", "plots", "_validation"),
+    *("theory", "_files", "_storage", "_tables", "pooch", "datasets"),
+    *("_findings", "matplotlib", "plots", "_validation"),
 ]
 FOREIGN = {"gmlvq._core.compiler": {"_cache"}}  # Numba has no public way to replace a function's cache
 

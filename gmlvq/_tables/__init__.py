@@ -1,0 +1,1 @@
+"""Reading a labelled table from a CSV file or a workbook."""
