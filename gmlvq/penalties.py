@@ -5,6 +5,7 @@ ignores the size of Ω, so a solver would escape any other penalty by shrinking 
 A vector stands for a diagonal Ω, and for a stack of local matrices the value is their mean.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
@@ -48,7 +49,7 @@ class Penalty(ABC):
             values, gradients = zip(*map(self, omega), strict=True)
             return float(np.mean(values)), np.array(gradients) / len(omega)
 
-        norm = np.linalg.norm(omega)
+        norm = math.sqrt(np.vdot(omega, omega))
         if not 0 < norm < np.inf:
             return np.inf, np.zeros_like(omega)
         unit = omega / norm
@@ -102,7 +103,7 @@ class Nuclear(Penalty):
             return value, slopes * omega
         if self.smoothing > 1e-12 and len(omega) <= omega.shape[1]:  # faster, and δ hides the lost digits
             eigenvalues, U = np.linalg.eigh(omega @ omega.T)
-            value, slopes = self._of_eigenvalues(eigenvalues.clip(0))
+            value, slopes = self._of_eigenvalues(np.maximum(eigenvalues, 0))
             return value, (U * slopes) @ (U.T @ omega)
         U, sigma, Vt = np.linalg.svd(omega, full_matrices=False)
         sigma[sigma < 1e-14 * sigma[0]] = 0

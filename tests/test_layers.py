@@ -14,10 +14,10 @@ import gmlvq
 ROOT = Path(__file__).parents[1]
 # Each may import only those before it.
 ORDER = [
-    *("_core", "penalties", "_traits", "solvers"),
+    *("_files", "_numbers", "_core", "penalties", "_traits", "solvers"),
     *("sklearn.cluster", "_fit"),
     *("sklearn", "pandas", "narwhals", "dask", "_estimators"),
-    *("theory", "_files", "_storage", "_tables", "pooch", "datasets"),
+    *("theory", "_storage", "_tables", "pooch", "datasets"),
     *("_findings", "matplotlib", "plots", "_validation"),
 ]
 FOREIGN = {"gmlvq._core.compiler": {"_cache"}}  # Numba has no public way to replace a function's cache

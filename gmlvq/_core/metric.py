@@ -90,6 +90,14 @@ class Metric(ABC):
         normals = np.ascontiguousarray(-2 * self.back(V, omega).T)
         return partial(affine, normals=normals, offsets=(V * V).sum(axis=1))
 
+    def by_class(self, distances: Array) -> Array:
+        """Keep the distance of each class's nearest prototype."""
+        n_classes = self.labels[-1] + 1
+        if len(self.labels) == n_classes:
+            return distances
+        firsts = np.searchsorted(self.labels, np.arange(n_classes))
+        return np.minimum.reduceat(distances, firsts, axis=1)
+
     def spectrum(self, omega: Array) -> Spectrum:
         return MatrixSpectrum(omega)
 

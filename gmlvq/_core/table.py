@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from itertools import pairwise
@@ -47,6 +47,9 @@ class Table:
         """Tell a cluster's scheduler what it would cost to move this part, or it would move parts freely."""
         return self.X.nbytes + self.y.nbytes + self.weight.nbytes
 
+    def __getitem__(self, rows: Array | slice) -> "Table":
+        return Table(self.X[rows], self.y[rows], self.weight[rows], self.offset, self.n_outputs)
+
     def each(self, function: Callable[..., Outcome], *args: object) -> list[Outcome]:
         return [function(self, *args)]
 
@@ -55,6 +58,15 @@ class Table:
 
     def kept(self) -> "Table":
         return self
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    if len(parts) == 1:
+        return parts[0]
+    X = np.concatenate([part.X for part in parts])
+    y = np.concatenate([part.y for part in parts])
+    weight = np.concatenate([part.weight for part in parts])
+    return Table(X, y, weight)
 
 
 def _even_slices(length: int, n: int) -> list[slice]:

@@ -1,7 +1,9 @@
 """scikit-learn's interface, for all four models. The work is done in `_fit`."""
 
+import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,6 +27,7 @@ from .._fit.columns import Columns
 from .._fit.continuation import continuing, resume
 from .._fit.coordinates import choose_coordinates
 from .._fit.description import describe
+from .._fit.halves import held_out_distances
 from .._fit.model import Model
 from .._fit.problem import pose
 from .._fit.settings import Data
@@ -38,7 +41,8 @@ from .header import Header
 from .inputs import RowFunction, read_features, training_rows
 from .labels import encode
 from .rejection import reject_curve
-from .settings import read_settings
+from .scorecard import scorecard_of, write_scorecard
+from .settings import fills_empty_rows, read_settings
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -50,6 +54,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     _names: list[str] | None
     _omega: Array
     _columns: Columns
+    _extremes: Array | None
     _stream: Stream
     _sklearn_output_config: dict[str, str]
 
@@ -79,9 +84,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
             model, record = canonical_model(problem, run, settings)
             lost = cautions.lost_classes(problem, run, data, settings)
             del problem, run  # and with them the working copy of X
-            model = calibrate(model, data)
+            held_out = held_out_distances(model, record, data, description, settings, previous is not None)
+            model = calibrate(model, data, held_out)
             gaps = cautions.telling_gaps(data, description, header.names)
 
+        model = replace(model, extremes=description.extremes)
         adopt(self, header, Fit(model, record, Stream.after(data, description)))
         _warn(gaps)
         _warn(lost)
@@ -193,10 +200,13 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
 
     def _apply(self, function: Block, X: ArrayLike, *shape: int, dtype: DTypeLike = float) -> Array:
         numbers, header = read_features(X, self, header_of(self))
-        return RowFunction(function, shape, dtype, len(self.prototypes_), header.names)(numbers)
+        return RowFunction(function, shape, dtype, model_of(self), header, fills_empty_rows(self))(numbers)
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return the class of the nearest prototype for each row."""
+        """Return the class of the nearest prototype for each row.
+
+        Like the other methods that take rows, it warns of a value far outside all the training data.
+        """
         model = model_of(self)
         return self._apply(model.predict, X, dtype=model.classes.dtype)
 
@@ -208,7 +218,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         return self._apply(model.decision, X, len(model.classes))
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        """Return each class's probability, which is proportional to exp(−d/T) for its nearest prototype."""
+        """Return each class's probability, which is proportional to (1 + d/d₀)^(−d₀/T) for its nearest prototype.
+
+        That is exp(−d/T) for small distances d, or if d₀ is infinite. It falls more slowly for large
+        ones, so that a row which resembles no prototype gets no confident answer.
+        """
         model = model_of(self)
         return self._apply(model.probabilities, X, len(model.classes))
 
@@ -255,6 +269,25 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         with computing():
             return explain_row(model, values, header_of(self).titles)
 
+    def scorecard(self, path: str | os.PathLike[str] | None = None) -> pd.DataFrame:
+        """Return the model as a table of weights, from which a spreadsheet can predict.
+
+        There is a column for each prototype, named after its class. Its score is the first row,
+        the intercept, plus each feature's value in the user's units times that feature's row. The
+        highest score gives the class. That holds for rows without gaps: a gap is no zero. `LGMLVQ`
+        has no scorecard, since its borders are curved.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Also write it to a ``.csv`` file, or to an ``.xlsx`` workbook that predicts a row as you
+            type it. In both, a name that a spreadsheet would take for a formula stays text.
+        """
+        card = scorecard_of(model_of(self), header_of(self).titles)
+        if path is not None:
+            write_scorecard(card, path)
+        return card
+
     @property
     def _n_features_out(self) -> int:
         return model_of(self).n_components
@@ -270,6 +303,9 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_rows_seen" in state:  # pickled by the first release
             state["_stream"] = Stream(state.pop("_rows_seen"), state.pop("_first_batch"))
+        state = {"calibration": "auto", "empty_rows": "refuse"} | state
+        if "_omega" in state:
+            state = {"tail_": np.inf, "_extremes": None} | state
         super().__setstate__(state)
 
 
@@ -293,6 +329,8 @@ def adopt(estimator: Estimator, header: Header, fit: Fit) -> None:
         "_columns": fit.model.columns,
         "scale_": fit.model.scale,
         "temperature_": fit.model.temperature,
+        "tail_": fit.model.tail,
+        "_extremes": fit.model.extremes,
         "cost_history_": fit.record.cost_history,
         "n_iter_": len(fit.record.cost_history) - 1,
         "converged_": fit.record.converged,
@@ -325,6 +363,8 @@ def model_of(estimator: Estimator) -> Model:
         columns=estimator._columns,
         scale=estimator.scale_,
         temperature=estimator.temperature_,
+        tail=estimator.tail_,
+        extremes=estimator._extremes,
     )
 
 

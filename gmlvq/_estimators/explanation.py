@@ -2,15 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from html import escape
 
 import numpy as np
 import pandas as pd
 
 from .._core import Array
 from .._fit.model import Model
+from .._numbers import percent, plain
+
+_SHOWN = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Explanation:
     """The two prototypes that decided a prediction, and what each feature added to the margin between them.
 
@@ -37,6 +41,28 @@ class Explanation:
     margin: float
     certainty: float
     features: pd.DataFrame
+
+    def _summary(self) -> str:
+        n_features = len(self.features)
+        shown = f"The {_SHOWN} most telling of {n_features} features" if n_features > _SHOWN else "The features"
+        return (
+            f"Predicted {self.label!r} rather than {self.rival_label!r}, with certainty {self.certainty:.2f}.\n"
+            f"{shown}; a negative share of the margin speaks for {self.rival_label!r}."
+        )
+
+    def _table(self) -> pd.DataFrame:
+        leading = self.features.head(_SHOWN)
+        table = leading[["value", "prototype", "rival"]].map(plain)
+        table.columns = ["this row", f"prototype of {self.label}", f"prototype of {self.rival_label}"]
+        return table.assign(share=leading["share"].map(percent).to_numpy())
+
+    def __repr__(self) -> str:
+        return f"{self._summary()}\n{self._table().to_string()}"
+
+    def _repr_html_(self) -> str:
+        # MathJax would take the text between two dollar signs for a formula.
+        content = f"<p>{escape(self._summary())}</p>{self._table().to_html(border=0)}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
 def explain_row(model: Model, row: Array, names: list[str]) -> Explanation:

@@ -1,6 +1,7 @@
 """The user's table, in memory or under Dask: reading it for a fit, and applying a model to its rows."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,10 @@ from .._core import Array
 from .._core.memory import require_memory
 from .._core.table import Block, Rows, map_rows
 from .._core.threads import computing
+from .._fit.model import Model
+from .._fit.outliers import all_within, are_far, far_rows, usual_limits
 from .dask_arrays import chunk_numbers, is_dask, row_chunks, scattered
-from .features import Names, as_numbers, as_pandas, empty_rows
+from .features import as_numbers, as_pandas, empty_rows
 from .header import Header, check_header, read_header
 from .labels import labelled
 
@@ -48,6 +51,10 @@ def training_rows(X: "Array | DaskArray", y: ArrayLike, sample_weight: ArrayLike
     return scattered(X, y, sample_weight)
 
 
+class FarRowWarning(UserWarning):
+    """A row to predict lies far outside all the training data."""
+
+
 @dataclass(frozen=True)
 class RowFunction:
     """Turns each row into an array of the given shape, block by block."""
@@ -55,8 +62,9 @@ class RowFunction:
     function: Block
     shape: tuple[int, ...]
     dtype: DTypeLike
-    n_prototypes: int
-    names: Names
+    model: Model
+    header: Header
+    fills_empty_rows: bool
 
     def __call__(self, X: "Array | DaskArray") -> Array:
         if isinstance(X, np.ndarray):
@@ -75,16 +83,29 @@ class RowFunction:
             return self._on_rows(chunk_numbers(chunk, offset), offset)
 
     def _on_rows(self, X: Array, offset: int) -> Array:
+        limits = usual_limits(self.model)
+        has_far_rows = False
+
         def checked(block: Array) -> Array:
-            if _has_a_bad_row(block):  # look again in all of X, to learn its number
-                row = offset + empty_rows(X, self.names, offset)[0]
-                raise ValueError(f"Row {row} has no measurement at all, so there is nothing to go by. Drop it.")
+            nonlocal has_far_rows
+            if not all_within(np.asarray(block, float), limits):  # one quick pass clears most blocks
+                self._refuse_bad_rows(block, X, offset)
+                if are_far(self.model, block).any():
+                    has_far_rows = True
             return self.function(block)
 
-        return map_rows(X, checked, self.shape, self.dtype, self.n_prototypes)
+        result = map_rows(X, checked, self.shape, self.dtype, len(self.model.prototypes))
+        message = has_far_rows and far_rows(self.model, X, self.header.titles, offset + np.arange(len(X)))
+        if message:
+            warnings.warn(FarRowWarning(message), stacklevel=5)
+        return result
 
-
-def _has_a_bad_row(X: Array) -> bool:
-    if X.dtype.kind != "f" or np.isfinite(X.sum()):
-        return False
-    return bool(np.isinf(X).any() or np.isnan(X).all(axis=1).any())
+    def _refuse_bad_rows(self, block: Array, X: Array, offset: int) -> None:
+        """Refuse a block with an infinity or an empty row, which is looked up in all of X for its number."""
+        has_empty_row = not self.fills_empty_rows and np.isnan(block).all(axis=1).any()
+        if has_empty_row or np.isinf(block).any():
+            row = offset + empty_rows(X, self.header.names, offset)[0]
+            raise ValueError(
+                f"Row {row} has no measurement at all, so there is nothing to go by. "
+                'Drop it, or set empty_rows="mean" to have it treated as the mean training row.'
+            )

@@ -19,7 +19,7 @@ from .features import Names, as_vector, empty_rows
 
 def labelled(X: Array, y: ArrayLike, sample_weight: ArrayLike | None, offset: int = 0) -> Table:
     """Check the labels and weights of some rows. The table still has the user's own labels."""
-    labels = _as_labels(y)
+    labels = as_labels(y)
     if len(labels) != len(X):
         raise ValueError(f"X has {len(X)} rows, but y has {len(labels)} labels.")
     if not len(X):  # a chunk of a Dask array may be empty
@@ -27,7 +27,7 @@ def labelled(X: Array, y: ArrayLike, sample_weight: ArrayLike | None, offset: in
     return Table(X, _checked(labels, offset), check_weights(sample_weight, len(X), offset), offset)
 
 
-def _as_labels(y: ArrayLike) -> Array:
+def as_labels(y: ArrayLike) -> Array:
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=object)  # or NumPy would turn a missing label into the text "nan"
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
@@ -96,7 +96,7 @@ def _encoded(part: Table, classes: Array, factors: Array, empty: Array) -> Table
         if 0 <= row < len(weight):
             weight[row] = 0
     keep = slice(None) if weight.all() else weight > 0
-    return replace(part, X=part.X[keep], y=codes[keep], weight=weight[keep], n_outputs=len(classes))
+    return replace(part, y=codes, weight=weight, n_outputs=len(classes))[keep]
 
 
 def encode(table: Rows, names: Names, class_weight: object, known: Array | None) -> Data:

@@ -55,6 +55,14 @@ class GMLVQ(Estimator):
         the span of the data are dropped.
     class_weight : "balanced" or mapping from label to float, optional
         Multiplies the sample weights. The probabilities then describe the weighted classes.
+    calibration : {"auto", "held-out", "training"}
+        The rows that set the temperature. "held-out" trains two further models, each on half of the
+        rows, and tries each on the other half. "auto" does so if there are fewer than ten rows for
+        each column of each matrix, or for each prototype. "training" saves that time, but is too
+        confident on such a table. The predictions are the same in every case.
+    empty_rows : {"refuse", "mean"}
+        What becomes of a row to predict that has no measurement at all: an error, or the answer
+        for the mean training row. A selection of few columns from a table with gaps needs "mean".
     warm_start : bool
         Let `fit` continue from the previous fit.
     verbose : bool
@@ -72,8 +80,8 @@ class GMLVQ(Estimator):
         Their labels.
     scale_ : array of shape (N,)
         The standard deviations; one for a constant column, and all ones without `standardize`.
-    temperature_ : float
-        The T of `predict_proba`. Without `standardize`, it is in units of the widest column's variance.
+    temperature_, tail_ : float
+        The T and d₀ of `predict_proba`. Without `standardize`, they are in units of the widest column's variance.
     cost_history_ : array
         The objective, penalty included, at the start and after each iteration. With 100 columns
         or more and the default penalty, the entries between the first and the last are upper bounds.
@@ -114,6 +122,8 @@ class GMLVQ(Estimator):
         prototypes_init: ArrayLike | None = None,
         omega_init: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        calibration: str = "auto",
+        empty_rows: str = "refuse",
         warm_start: bool = False,
         verbose: bool | int = False,
         random_state: Seed = None,
@@ -131,6 +141,8 @@ class GMLVQ(Estimator):
         self.prototypes_init = prototypes_init
         self.omega_init = omega_init
         self.class_weight = class_weight
+        self.calibration = calibration
+        self.empty_rows = empty_rows
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
@@ -176,6 +188,8 @@ class LGMLVQ(Estimator):
         prototypes_init: ArrayLike | None = None,
         omega_init: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        calibration: str = "auto",
+        empty_rows: str = "refuse",
         warm_start: bool = False,
         verbose: bool | int = False,
         random_state: Seed = None,
@@ -194,6 +208,8 @@ class LGMLVQ(Estimator):
         self.prototypes_init = prototypes_init
         self.omega_init = omega_init
         self.class_weight = class_weight
+        self.calibration = calibration
+        self.empty_rows = empty_rows
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
@@ -230,6 +246,8 @@ class GRLVQ(Estimator):
         prototypes_init: ArrayLike | None = None,
         omega_init: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        calibration: str = "auto",
+        empty_rows: str = "refuse",
         warm_start: bool = False,
         verbose: bool | int = False,
         random_state: Seed = None,
@@ -245,6 +263,8 @@ class GRLVQ(Estimator):
         self.prototypes_init = prototypes_init
         self.omega_init = omega_init
         self.class_weight = class_weight
+        self.calibration = calibration
+        self.empty_rows = empty_rows
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state
@@ -275,6 +295,8 @@ class GLVQ(Estimator):
         standardize: bool = True,
         prototypes_init: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        calibration: str = "auto",
+        empty_rows: str = "refuse",
         warm_start: bool = False,
         verbose: bool | int = False,
         random_state: Seed = None,
@@ -287,6 +309,8 @@ class GLVQ(Estimator):
         self.standardize = standardize
         self.prototypes_init = prototypes_init
         self.class_weight = class_weight
+        self.calibration = calibration
+        self.empty_rows = empty_rows
         self.warm_start = warm_start
         self.verbose = verbose
         self.random_state = random_state

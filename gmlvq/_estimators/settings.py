@@ -34,15 +34,17 @@ def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
     penalty, beta = _penalty(getattr(estimator, "penalty", None), getattr(estimator, "beta", None))
     solver = _choice("solver", estimator.solver, SOLVERS, Solver)
     check_flag("warm_start", estimator.warm_start)
+    fills_empty_rows(estimator)
 
     prototypes_per_class = estimator.prototypes_per_class
     if not isinstance(prototypes_per_class, Mapping):
         prototypes_per_class = check_integer("prototypes_per_class", prototypes_per_class)
     precondition = check_flag("precondition", getattr(estimator, "precondition", True))
+    matrix_per = _word("matrix_per", getattr(estimator, "matrix_per", "prototype"), ("prototype", "class"))
 
     return Settings(
         metric=metric,
-        matrix_per_class=_is_per_class(getattr(estimator, "matrix_per", "prototype")),
+        matrix_per_class=matrix_per == "class",
         prototypes_per_class=prototypes_per_class,
         n_components=_optional_integer("n_components", getattr(estimator, "n_components", None), 1),
         standardize=check_flag("standardize", estimator.standardize),
@@ -57,6 +59,7 @@ def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
         tol=check_number("tol", estimator.tol, least=0),
         verbose=_is_verbose(estimator.verbose),
         rng=_generator(estimator.random_state),
+        calibration=_word("calibration", estimator.calibration, ("auto", "held-out", "training")),
     )
 
 
@@ -103,10 +106,15 @@ def _penalty(choice: object, beta: object) -> tuple[Penalty | None, float]:
     return penalty, weight
 
 
-def _is_per_class(matrix_per: object) -> bool:
-    if not isinstance(matrix_per, str) or matrix_per not in ("prototype", "class"):
-        raise ValueError(f"matrix_per must be 'prototype' or 'class'; got {matrix_per!r}.")
-    return matrix_per == "class"
+def _word(name: str, value: object, words: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in words:
+        choices = ", ".join(map(repr, words[:-1]))
+        raise ValueError(f"{name} must be {choices} or {words[-1]!r}; got {value!r}.")
+    return value
+
+
+def fills_empty_rows(estimator: BaseEstimator) -> bool:
+    return _word("empty_rows", estimator.empty_rows, ("refuse", "mean")) == "mean"
 
 
 def _is_verbose(verbose: object) -> bool:

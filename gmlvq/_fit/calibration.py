@@ -1,6 +1,7 @@
-"""Fitting the temperature T, by which a class's probability is proportional to exp(−d/T)."""
+"""Fitting the temperature T and the tail d₀, by which a class's probability is proportional to (1 + d/d₀)^(−d₀/T)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,50 +9,80 @@ import numpy as np
 from .._core import Array
 from .._core.compiler import compiled
 from .._core.kernel import nearest
-from .._core.table import Table
-from .model import Model
+from .._core.table import Table, joined
+from .model import Model, softened
 from .settings import Data
 
-_SAMPLE = 1024  # rows; one number needs no more
+_SAMPLE = 1024  # rows; two numbers need no more
+_GAIN = 1.2  # in the log-odds, of the finished model of all rows over a brief one of half of them
 # The golden ratio in 32 bits. Its multiples pick rows evenly, and fall into step with no pattern of labels.
 _GOLDEN = 2654435769
 
 
-def calibrate(model: Model, data: Data) -> Model:
-    """Return the model at the temperature of greatest likelihood, for targets that allow for some error.
+def calibrate(model: Model, data: Data, held_out: Sequence[Table] = ()) -> Model:
+    """Return the model with its tail, and at the temperature of greatest likelihood.
 
-    Hard targets would send the temperature to zero on separable data. So each row gives its
-    nearest rival class 1/(P + 2), the error rate that Laplace's rule expects after P successes.
+    That is the likelihood of the `held_out` rows, or without any that of the training rows. Held-out
+    rows come as their distances to the classes, in units of the tail of the model that measured them.
     """
-    samples = data.table.each(_sample, model, _SAMPLE / data.n_rows)
-    y = np.concatenate([sample.y for sample in samples])
-    weight = np.concatenate([sample.weight for sample in samples])
-    weight /= weight.sum()
-    D = np.concatenate([sample.X for sample in samples])
+    training = _class_distances(model, data)
+    tail = tail_of(training)
+    if held_out:
+        temperature = tail * _temperature(joined(held_out), 1.0, data.n_rows) / _GAIN
+    else:
+        temperature = _temperature(training, tail, data.n_rows)
+    return replace(model, temperature=temperature, tail=tail)
 
-    rows = np.arange(len(D))
-    D -= D[rows, nearest(D)][:, None]
-    own = D[rows, y]
-    others = D.copy()
-    others[rows, y] = np.inf
-    rival = others[rows, nearest(others)]
-    doubt = 1 / (data.n_rows + 2)
-    target = weight @ ((1 - doubt) * own + doubt * rival)
 
-    unit = float(weight @ (own + rival)) or 1.0  # a typical margin
-    sharpness = _sharpness(D / unit, weight, max(target / unit, 1e-12))
-    return replace(model, temperature=unit / sharpness)
+def recalibrate(model: Model, data: Data, tail: float) -> Model:
+    """Return the model with the given tail, at the temperature that suits the training rows."""
+    temperature = _temperature(_class_distances(model, data), tail, data.n_rows)
+    return replace(model, temperature=temperature, tail=tail)
+
+
+def tail_of(distances: Table) -> float:
+    """Return d₀, which is half the mean distance from a training row to its two nearest classes."""
+    two_nearest = np.partition(distances.X, 1, axis=1)[:, :2]
+    mean = distances.weight @ two_nearest.mean(axis=1) / distances.weight.sum()
+    return float(mean / 2) or 1.0
+
+
+def _class_distances(model: Model, data: Data) -> Table:
+    return joined(data.table.each(_sample, model, _SAMPLE / data.n_rows))
 
 
 def _sample(part: Table, model: Model, share: float) -> Table:
     """Return a share of the rows, each as its distances to the classes."""
-    rows: slice | Array = slice(None)
     if share < 1:
         phases = np.arange(len(part.X), dtype=np.uint32)
         phases += part.offset % 2**32
         phases *= _GOLDEN  # which wraps round, and so leaves the fractional part
-        rows = np.flatnonzero(phases < int(share * 2**32))
-    return Table(model.by_class(model.ranking(part.X[rows])), part.y[rows], part.weight[rows])
+        part = part[phases < int(share * 2**32)]
+    return replace(part, X=model.metric.by_class(model.distances(part.X)))
+
+
+def _temperature(distances: Table, tail: float, n_rows: int) -> float:
+    """Maximise the likelihood, for targets that allow for some error.
+
+    Hard targets would send the temperature to zero on separable data. So each row gives its
+    nearest rival class 1/(P + 2), the error rate that Laplace's rule expects after P successes.
+    """
+    y = distances.y
+    weight = distances.weight / distances.weight.sum()
+    rows = np.arange(len(y))
+    least = distances.X[rows, nearest(distances.X)][:, None]
+    D = softened(distances.X - least, least, tail)
+
+    own = D[rows, y]
+    others = D.copy()
+    others[rows, y] = np.inf
+    rival = others[rows, nearest(others)]
+    doubt = 1 / (n_rows + 2)
+    target = weight @ ((1 - doubt) * own + doubt * rival)
+
+    unit = float(weight @ (own + rival)) or 1.0  # a typical margin
+    D /= unit
+    return unit / _sharpness(D, weight, max(target / unit, 1e-12))
 
 
 def _sharpness(D: Array, weight: Array, target: float) -> float:

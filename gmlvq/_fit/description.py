@@ -9,6 +9,7 @@ from .._core import Array
 from .._core.memory import require_memory
 from .._core.table import Rows, Table, block_sum, map_rows, sums_by
 from .columns import Columns
+from .predictions import Totals, totals
 from .settings import Data
 
 RANK_TOL = 1e-10  # a direction with less of the leading variance than this is rounding error
@@ -20,6 +21,7 @@ class Description:
     """The columns, and the shape of the standardised data."""
 
     columns: Columns
+    extremes: Array  # the least and the greatest value of each column, as two rows
     n_rows: int
     known: Array  # the share of each column that is no gap
     has_gaps: bool
@@ -31,7 +33,8 @@ class Description:
 
 def describe(data: Data) -> Description:
     """Measure the columns in a few passes over the table."""
-    middle, reach = _ranges(data.table)
+    extremes = extremes_of(data.table)
+    middle, reach = _ranges(extremes)
     varies = reach > 0
     if not varies.any():
         raise ValueError(
@@ -55,17 +58,38 @@ def describe(data: Data) -> Description:
         if first.n_gaps:
             spread = _spread(data, columns)
 
-    class_means = spread.class_sums / np.where(spread.class_weights > 0, spread.class_weights, 1)[:, None]
     return Description(
         columns=columns,
+        extremes=extremes,
         n_rows=data.n_rows,
         known=first.weight,
         has_gaps=first.n_gaps > 0,
         axes=spread.axes,
         variances=spread.variances,
-        class_means=class_means,
+        class_means=spread.class_means,
         class_weights=spread.class_weights,
     )
+
+
+def redescribe(whole: Description, part: Data, with_axes: bool) -> Description:
+    """Describe some of the rows, in the units of the whole. The axes, which are dear, may stay those of the whole."""
+    if with_axes:
+        spread = _spread(part, whole.columns)
+    else:
+        classes = block_sum(part.table, _class_totals, whole.columns, len(part.classes))
+        spread = _Spread(whole.axes, whole.variances, classes.sums, classes.weights)
+    return replace(
+        whole,
+        n_rows=part.n_rows,
+        axes=spread.axes,
+        variances=spread.variances,
+        class_means=spread.class_means,
+        class_weights=spread.class_weights,
+    )
+
+
+def _class_totals(X: Array, y: Array, weight: Array, columns: Columns, n_classes: int) -> Totals:
+    return totals(columns.standardised(X), y, weight, n_classes)
 
 
 def _extremes(part: Table) -> Array:
@@ -74,14 +98,15 @@ def _extremes(part: Table) -> Array:
     return np.array([np.fmin.reduce(part.X, axis=0), np.fmax.reduce(part.X, axis=0)], dtype=float)
 
 
-def _ranges(table: Rows) -> tuple[Array, Array]:
-    """Return the middle of each column's range and its half width, which is zero if it is only rounding."""
-    extremes = np.concatenate(table.each(_extremes))
-    low = np.fmin.reduce(extremes)
-    high = np.fmax.reduce(extremes)
-    never_measured = np.isnan(low)
-    low[never_measured] = high[never_measured] = 0
+def extremes_of(table: Rows) -> Array:
+    """Return each column's least and greatest value, which are NaN if it was never measured."""
+    of_parts = np.concatenate(table.each(_extremes))
+    return np.array([np.fmin.reduce(of_parts), np.fmax.reduce(of_parts)])
 
+
+def _ranges(extremes: Array) -> tuple[Array, Array]:
+    """Return the middle of each column's range and its half width, which is zero if it is only rounding."""
+    low, high = np.where(np.isnan(extremes), 0, extremes)
     reach = high / 2 - low / 2  # halved first, lest it overflow
     reach[reach <= _ROUNDING * np.maximum(-low, high)] = 0
     return low / 2 + high / 2, reach
@@ -116,6 +141,10 @@ class _Spread(NamedTuple):
     variances: Array
     class_sums: Array
     class_weights: Array
+
+    @property
+    def class_means(self) -> Array:
+        return self.class_sums / np.where(self.class_weights > 0, self.class_weights, 1)[:, None]
 
 
 class _Products(NamedTuple):

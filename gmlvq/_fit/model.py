@@ -12,6 +12,8 @@ from .._core.problem import Parameters
 from .._core.table import Block
 from .columns import Columns
 
+_NEARLY_ONE = 1 - 1e-15
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -24,6 +26,8 @@ class Model:
     columns: Columns
     scale: Array
     temperature: float = 1.0
+    tail: float = np.inf
+    extremes: Array | None = None  # the least and the greatest training value of each column, as two rows
 
     @property
     def prototype_labels(self) -> Array:
@@ -62,23 +66,26 @@ class Model:
         """Return those distances less any term that they share, which is faster and keeps an outlier's digits."""
         return self._ranking(self.columns.standardised(X))
 
-    def by_class(self, distances: Array) -> Array:
-        """Keep the distance of each class's nearest prototype."""
-        if len(self.prototypes) == len(self.classes):
-            return distances
-        firsts = np.searchsorted(self.metric.labels, np.arange(len(self.classes)))
-        return np.minimum.reduceat(distances, firsts, axis=1)
-
     def predict(self, X: Array) -> Array:
         return self.prototype_labels[nearest(self.ranking(X))]
 
     def logits(self, X: Array) -> Array:
-        """Return the log-probabilities, up to a constant for each row."""
-        return -self.by_class(self.ranking(X)) / self.temperature
+        """Return the log-probabilities, less that of the predicted class."""
+        Z = self.columns.standardised(X)
+        excess = self.metric.by_class(self._ranking(Z))
+        winners = np.arange(len(Z)), nearest(excess)
+        least = excess[winners][:, None]
+        excess -= least
+        if self.tail < np.inf and not self.metric.is_local:  # the ranking lacks the term that the distances share
+            projected = self.metric.forth(Z, self.standard.omega)
+            least = np.maximum(least + np.vecdot(projected, projected)[:, None], 0)
+        return softened(excess, least, self.tail) / -self.temperature
 
     def probabilities(self, X: Array) -> Array:
         logits = self.logits(X)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        odds = np.exp(logits)
+        # Far from all prototypes the odds round to even, but the predicted class must keep its lead.
+        odds[(odds > _NEARLY_ONE) & (logits < 0)] = _NEARLY_ONE
         return odds / odds.sum(axis=1, keepdims=True)
 
     def decision(self, X: Array) -> Array:
@@ -90,7 +97,7 @@ class Model:
         return logits - best_two.mean(axis=1, keepdims=True)
 
     def certainty(self, X: Array) -> Array:
-        ordered = np.partition(self.by_class(self.distances(X)), 1, axis=1)
+        ordered = np.partition(self.metric.by_class(self.distances(X)), 1, axis=1)
         first = ordered[:, 0]
         second = ordered[:, 1]
         return (second - first) / np.maximum(second + first, 1e-300)
@@ -111,6 +118,16 @@ class Model:
         if self.metric.is_diagonal:
             return (scaled * self.view)[:, np.argsort(-self.view, kind="stable")]
         return scaled @ self.view.T
+
+
+def softened(excess: Array, least: Array, tail: float) -> Array:
+    """Return d₀ ln(1 + d/d₀), less its value at the least distance, given how far d exceeds that.
+
+    An infinite tail d₀ leaves the excess as it is.
+    """
+    if tail == np.inf:
+        return excess
+    return tail * np.log1p(excess / (tail + least))
 
 
 def oriented(omega: Array, W: Array, labels: Array) -> Array:

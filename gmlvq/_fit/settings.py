@@ -38,6 +38,9 @@ class Settings:
     verbose: bool
     rng: np.random.Generator
 
+    # The probabilities.
+    calibration: str
+
 
 @dataclass(frozen=True)
 class Data:

@@ -10,11 +10,11 @@ from .._core import Array
 from .._core.problem import Parameters
 from .._core.table import Table
 from ..solvers import SGD
-from .calibration import calibrate
+from .calibration import recalibrate
 from .canonical import canonical_model
 from .continuation import continuing, resume
 from .coordinates import Coordinates, scaled_columns
-from .description import Description
+from .description import Description, extremes_of
 from .latecomers import first_counts, remeasured
 from .model import Model
 from .problem import Posed, pose
@@ -82,7 +82,9 @@ def begin(data: Data, description: Description, settings: Settings) -> Fit:
 
     run = train(problem, start(problem, data, description, settings), replace(settings, solver=sgd))
     model, record = canonical_model(problem, run, settings)
-    return Fit(calibrate(model, data), record, Stream.after(data, description))
+    # No tail: it is measured by the model's distances, which shrink as the stream goes on.
+    model = recalibrate(replace(model, extremes=description.extremes), data, tail=np.inf)
+    return Fit(model, record, Stream.after(data, description))
 
 
 def next_batch(data: Data, past: Fit, settings: Settings) -> Fit:
@@ -108,10 +110,11 @@ def next_batch(data: Data, past: Fit, settings: Settings) -> Fit:
     model, record = canonical_model(problem, run, settings)
 
     share = heft * data.n_rows / stream.rows_seen
-    temperature = _pooled_temperature(calibrate(model, data), past.model, share)
+    model = recalibrate(model, data, past.model.tail)
+    temperature = _pooled_temperature(model, past.model, share)
     cost_history = np.append(past.record.cost_history, record.cost_history[-1])
     return Fit(
-        model=replace(model, temperature=temperature),
+        model=replace(model, temperature=temperature, extremes=_widened(past.model.extremes, data)),
         record=replace(record, cost_history=cost_history, solver=sgd),
         stream=stream,
     )
@@ -134,6 +137,13 @@ def _pooled_temperature(batch: Model, past: Model, share: float) -> float:
     say = min(2 * share, 1)
     sharpness = say / batch.temperature + (1 - say) / past.temperature
     return 1 / sharpness
+
+
+def _widened(extremes: Array | None, data: Data) -> Array | None:
+    if extremes is None:  # a model of the first release
+        return None
+    low, high = extremes_of(data.table)
+    return np.array([np.fmin(extremes[0], low), np.fmax(extremes[1], high)])
 
 
 def _for_streams(settings: Settings) -> Settings:

@@ -41,14 +41,18 @@ def descend(
 
     end = descent.objective(parameters, penalty=None).unpack(result.theta)
     is_stuck = result.converged and descent.is_on_a_plateau(end)
-    if not (is_stuck and _is_square(problem)):
+    if not (is_stuck and is_square(problem)):
         return result
 
-    # In whitened coordinates the discriminant's metric is the Euclidean one.
+    retry = descent.run(discriminant_start(problem, parameters))
+    return retry if retry.cost_history[-1] < result.cost_history[-1] else result
+
+
+def discriminant_start(problem: Posed, parameters: Parameters) -> Parameters:
+    """Give a square Ω the linear discriminant's metric, which in whitened coordinates is the Euclidean one."""
     identity = np.broadcast_to(np.eye(problem.coordinates.size), parameters.omega.shape)
     size = np.linalg.norm(parameters.omega) / np.linalg.norm(identity)
-    retry = descent.run(Parameters(parameters.W, size * identity))
-    return retry if retry.cost_history[-1] < result.cost_history[-1] else result
+    return Parameters(parameters.W, size * identity)
 
 
 @dataclass(frozen=True)
@@ -80,11 +84,11 @@ class _Descent:
         solver = self.settings.solver
         max_iter = solver.default_max_iter if self.settings.max_iter is None else self.settings.max_iter
         exact = self.objective(start, self.settings.penalty)
-        minorant = _minorant(self.problem, self.settings)
+        minorant = minorant_for(self.problem, self.settings)
         if minorant is None:
             return self._until_settled(solver, exact, exact.start, max_iter)
 
-        bound = self.objective(_symmetric(self.problem, start), minorant)
+        bound = self.objective(symmetric(self.problem, start), minorant)
         first = self._until_settled(solver, bound, bound.start, max_iter)
 
         omega = bound.unpack(first.theta).omega
@@ -127,19 +131,20 @@ class _Descent:
             return Result(trail[-1], np.array(history), converged=True, message=stop.value, solver=solver)
 
 
-def _is_square(problem: Posed) -> bool:
+def is_square(problem: Posed) -> bool:
     return problem.n_components >= problem.coordinates.size
 
 
-def _minorant(problem: Posed, settings: Settings) -> Penalty | None:
+def minorant_for(problem: Posed, settings: Settings) -> Penalty | None:
+    """Return a cheaper penalty that leads to the same minimum from a symmetric start, if there is one."""
     penalty = settings.penalty
     if penalty is None or not penalty.spectral:
         return None
     is_reward = settings.beta < 0
-    return penalty.minorant() if is_reward and _is_square(problem) else None
+    return penalty.minorant() if is_reward and is_square(problem) else None
 
 
-def _symmetric(problem: Posed, parameters: Parameters) -> Parameters:
+def symmetric(problem: Posed, parameters: Parameters) -> Parameters:
     """Rotate Ω, which changes no distance, into the symmetric root of Λ."""
     in_span = problem.lift(parameters.omega)
     if _is_euclidean(in_span):  # the usual start, which is its own root

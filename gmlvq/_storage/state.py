@@ -29,6 +29,8 @@ def state_of(estimator: Estimator) -> dict[str, Any]:
         "columns": fit.model.columns,
         "scale": fit.model.scale,
         "temperature": fit.model.temperature,
+        "tail": None if fit.model.tail == np.inf else fit.model.tail,  # JSON has no infinity
+        "extremes": fit.model.extremes,
     }
     return state | vars(fit.record) | asdict(fit.stream)
 
@@ -44,6 +46,8 @@ def restore(estimator: Estimator, state: dict[str, Any]) -> None:
         columns=state["columns"],
         scale=state["scale"],
         temperature=check_number("temperature", state["temperature"], above=0),
+        tail=np.inf if state.get("tail") is None else check_number("tail", state["tail"], above=0),
+        extremes=state.get("extremes"),
     )
     record = Record(
         cost_history=state["cost_history"],
@@ -84,6 +88,7 @@ def _check_shapes(model: Model, header: Header) -> None:
         all(np.shape(vector) == (N,) for vector in vectors)
         and model.prototypes.shape == (len(model.metric.labels), N)
         and model.omega.shape == model.metric.shape(model.n_components, N)
+        and (model.extremes is None or model.extremes.shape == (2, N))
     )
     if not agree:
         raise ValueError("the shapes of its arrays disagree")

@@ -33,7 +33,8 @@ def test_predictions_and_probabilities(model):
     d = class_distances(model)
     assert_array_equal(model.predict(X), d.argmin(axis=1))
     unit = 1 if model.standardize else X.var(axis=0).max()
-    assert_allclose(model.predict_proba(X), softmax(-d / unit / model.temperature_, axis=1), atol=1e-9)
+    odds = (1 + d / unit / model.tail_) ** (-model.tail_ / model.temperature_)
+    assert_allclose(model.predict_proba(X), odds / odds.sum(axis=1, keepdims=True), atol=1e-9)
     assert_allclose(softmax(model.decision_function(X), axis=1), model.predict_proba(X), atol=1e-9)
 
 
@@ -46,6 +47,7 @@ def test_transform(model):
 
 
 @pytest.mark.parametrize("size", [1e6, 1e150, 1.7e308])
+@pytest.mark.filterwarnings("ignore:.*far outside")
 def test_outliers_get_finite_probabilities_that_agree_with_predict(model, size):
     rows = size * np.vstack([np.eye(4), -np.eye(4), np.ones(4)])
     p = model.predict_proba(rows)

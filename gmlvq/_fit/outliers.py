@@ -1,0 +1,73 @@
+"""Finding values that lie far outside all the training data, as they do in wrong units."""
+
+import numpy as np
+
+from .._core import Array
+from .._core.compiler import compiled
+from .model import Model
+
+_OUTWARD = np.array([[-1.0], [1.0]])
+_LARGEST = np.finfo(float).max
+_MARGIN = 1.5  # standard deviations beyond the training range, from which on a value is unusual
+_BATCH = 10  # rows, from which on a column that is mostly unusual is no accident
+
+
+def usual_limits(model: Model) -> Array:
+    """Return each column's least and greatest usual value, as two rows."""
+    return _beyond_the_range(model, _MARGIN)
+
+
+def _beyond_the_range(model: Model, deviations: Array | float) -> Array:
+    """A column that the model ignores, or whose range it does not know, is bounded only by infinity."""
+    std = model.columns.std
+    extremes = np.nan if model.extremes is None else model.extremes
+    limits = extremes + _OUTWARD * deviations * std
+    return np.where(np.isfinite(limits) & (std > 0), limits, _OUTWARD * _LARGEST)
+
+
+@compiled
+def all_within(X: Array, limits: Array) -> bool:
+    """Tell whether every value is a number within its column's limits."""
+    is_within = True
+    for mu in range(len(X)):
+        for n in range(X.shape[1]):
+            is_within &= (limits[0, n] <= X[mu, n]) & (X[mu, n] <= limits[1, n])
+    return is_within
+
+
+def are_far(model: Model, X: Array) -> Array:
+    """Mark the values that are wild by themselves, and unusual ones that fill much of their row or their column.
+
+    If a column's training values reach z deviations from the mean, a wild one lies z² + 5 beyond them.
+    So a column that has had outliers gets more room. So does a wide table, where some column always has one.
+    """
+    if model.extremes is None:
+        return np.zeros(X.shape, bool)
+    columns = model.columns
+    n_varying = np.count_nonzero(columns.std)
+    z = (model.extremes - columns.mean) / np.where(columns.std > 0, columns.std, np.inf)
+    is_wild = _are_outside(X, _beyond_the_range(model, z**2 + 5 + n_varying / 25))
+
+    is_unusual = _are_outside(X, usual_limits(model))
+    fills_row = is_unusual.sum(axis=1, keepdims=True) >= max(n_varying / 4, 2)
+    fills_column = is_unusual.sum(axis=0) >= max(len(X) / 2, _BATCH)
+    return is_wild | (is_unusual & (fills_row | fills_column))
+
+
+def _are_outside(X: Array, limits: Array) -> Array:
+    return (X < limits[0]) | (X > limits[1])
+
+
+def far_rows(model: Model, X: Array, titles: list[str], numbers: Array) -> str | None:
+    """Say how many rows have a far value, and in which column most often. The user knows the rows by `numbers`."""
+    is_far = are_far(model, X)
+    if model.extremes is None or not is_far.any():
+        return None
+    column = is_far.sum(axis=0).argmax()
+    row = is_far[:, column].argmax()
+    low, high = model.extremes[:, column]
+    return (
+        f"{is_far.any(axis=1).sum()} of {len(X)} row(s) lie far outside all the training data. Column "
+        f"{titles[column]!r} is {X[row, column]:.6g} in row {numbers[row]}, but ran from {low:.6g} to {high:.6g} in "
+        "training. Check its units. The prediction for such a row is a guess, whatever its probability."
+    )
