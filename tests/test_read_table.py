@@ -195,6 +195,31 @@ def test_a_code_for_gaps_is_known_by_its_value(read, codes):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("codes", [[-9999], [-999], [-99], [9999], [99999], [-999, -99], [-999, 9999]])
+def test_an_undeclared_code_for_gaps_is_refused(read, codes, suffix):
+    crp = pd.Series([*codes, *codes, 0.5, 2.5, 1.25, 3, 0.75, 1.5, 2, 1][:10])
+    content = TABLE.assign(crp=crp)
+    message = refusal(read, content, suffix)
+    assert f"na_values={codes}" in message and "keep=['crp']" in message
+    assert_clean(read(content, suffix, na_values=codes), X.assign(crp=crp.mask(crp.isin(codes))))
+    assert_clean(read(content, suffix, keep=["crp"]), X.assign(crp=crp))
+
+
+def test_a_code_for_gaps_is_repeated_and_twenty_standard_deviations_away(read):
+    others = np.array([0, 4, 2, 2, 4, 0, 3, 1.0])  # their standard deviation is 1.604, and twenty of those are 32.07
+    far = [-99, -99, *(others - 99 + 32.25)]
+    near = [-99, -99, *(others - 99 + 32)]
+    once = [-999, 1, *others]
+    assert "na_values=[-99]" in refusal(read, TABLE.assign(crp=far))
+    assert_clean(read(TABLE.assign(crp=near)), X.assign(crp=near))
+    assert_clean(read(TABLE.assign(crp=once)), X.assign(crp=once))
+
+
+def test_a_column_of_three_decimals_holds_fractions(read):
+    assert read("density;diagnosis\n1.201;a\n1.034;b\n")[0].density.tolist() == [1.201, 1.034]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @pytest.mark.parametrize("classes", [("None", "NA"), ("null", "Total"), ("ER+", "ER-"), (0, 1), (True, False)])
 def test_classes_keep_their_names_and_types(read, classes, suffix):
     labels = y.map(dict(zip(["case", "control"], classes, strict=True)))
@@ -204,6 +229,36 @@ def test_classes_keep_their_names_and_types(read, classes, suffix):
 def test_among_numbers_na_is_no_class(read):
     content = CLEAN.replace("case", "NA", 1).replace("case", "1").replace("control", "0")
     assert "Row 2 has no label" in refusal(read, content)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("spelling", ["NA", "N/A", "n/a", "NULL"])
+def test_a_label_that_is_spelled_as_the_gaps_is_refused(read, spelling, suffix):
+    is_doubtful = y.index.isin([1, 6])
+    content = TABLE.astype(object).fillna({"Größe": spelling}).assign(diagnosis=y.mask(is_doubtful, spelling))
+    message = refusal(read, content, suffix)
+    assert f"{spelling!r} in row 3, row 8," in message
+    assert "skiprows=[2, 7]" in message and "rename it in the file" in message
+
+    labelled = [part[~is_doubtful].reset_index(drop=True) for part in (X, y)]
+    assert_clean(read(content, suffix, skiprows=[2, 7]), *labelled)
+    renamed = y.mask(is_doubtful, "North America")
+    assert_clean(read(content.assign(diagnosis=renamed), suffix), y=renamed)
+
+
+def test_na_stays_a_class_unless_the_gaps_of_x_are_spelled_so(read):
+    labels = y.replace("case", "NA")
+    content = TABLE.assign(diagnosis=labels)
+    assert_clean(read(content.to_csv(index=False, na_rep="n/a")), y=labels)
+    assert_clean(read(content.assign(genotype=GENOTYPES), drop=["genotype"]), y=labels)
+    assert "also marks gaps" in refusal(read, content.assign(genotype=GENOTYPES), encode=["genotype"])
+
+
+def test_many_labels_like_gaps_are_counted_and_all_skipped(read):
+    content = CLEAN.replace(",,", ",NA,") + "50,900,1,NA\n" * 12
+    message = refusal(read, content)
+    assert "row 21 and 2 more" in message and "skipfooter=12" in message
+    assert_clean(read(content, skipfooter=12))
 
 
 def test_a_class_of_one_row_is_read(read):
@@ -242,6 +297,13 @@ def test_categories_are_encoded_and_gaps_stay_gaps(read, suffix):
     found = pd.Series(["AA", "Aa", "aa", None, "AA", "Aa", "None", "AA", None, "aa"])
     columns = {f"genotype={kind}": (found == kind) * 1.0 for kind in ["AA", "Aa", "None", "aa"]}
     assert_clean(read(content, suffix, encode=["Genotype"]), X.join(pd.DataFrame(columns)[found.notna()]))
+
+
+def test_encoded_categories_keep_their_case(read):
+    content = "genotype,diagnosis\nAA,a\nAa,b\naa,a\nAa,b\n"
+    assert "encode=['genotype']" in refusal(read, content)
+    found = read(content, encode=["genotype"])[0].to_dict("list")
+    assert found == {"genotype=AA": [1, 0, 0, 0], "genotype=Aa": [0, 1, 0, 1], "genotype=aa": [0, 0, 1, 0]}
 
 
 def test_a_measurement_that_looks_like_a_count_can_be_kept(read):

@@ -1,138 +1,134 @@
-"""From cells to numbers, or to an error that names the columns that hold something else."""
+"""Refusing columns that hold something other than measurements: text, identifiers, or codes for gaps."""
 
 import re
-import unicodedata
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from .._core import Array
-from .sheet import Cell, Options, Sheet, text_of, tidy
+from .contents import Column, Contents
+from .roles import Roles
+from .sheet import Sheet
 
-TRUTHS = {"true": 1.0, "false": 0.0}
-# Not None or null, which may mean zero, or name a category.
-_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL"}
-_NOTATIONS = [(decimal, mark) for decimal in ".," for mark in ("", *".,", " ", "'", "’") if mark != decimal]
-_SIGNS = str.maketrans("−–‐‑－＋．", "-----+.")
 _IDENTIFIER = re.compile(
-    r"(.*[\W_])?id|id[\W_].*|.*(?-i:[a-z]I[Dd])|#|nr\.?|no\.|row|index|mrn|pid"
+    r"(.*[\W_])?id|id[\W_].*"  # id as the last or the first word
+    r"|.*(?-i:[a-z]I[Dd])"  # as in PatientID, but not in lipid
+    r"|#|nr\.?|no\.|row|index|mrn|pid"
     r"|(patient|subject|participant|sample|record)[\W_]*(id|no|nr|num|number|code)?\.?",
     re.IGNORECASE,
 )
+_FEWEST_IDENTIFIERS = 3  # two values are a yes and a no
+_FEWEST_IN_ORDER = 8  # fewer values may be in order by chance
+_SHARE_OF_UNIT_STEPS = 0.75  # not all, since a count may start anew in each class
+_GAP_CODES = (-9999, -999, -99, 9999, 99999)
+_GAP_CODE_DISTANCE = 20  # standard deviations, too far for a measurement
 
 
-def number_reader(decimal: str, thousands: str | None) -> Callable[[Cell], float]:
-    """Return a function that gives a cell's number, or NaN. Thousands must come in threes, so 41.5 is never 415."""
-    mark = re.sub(r"\s", " ", thousands or "")  # as in a tidy cell
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{re.escape(mark)}\d{{3}})+)" if mark else r"\d+"
-    point = re.escape(decimal)
-    pattern = re.compile(rf"[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
-
-    def read(cell: Cell) -> float:
-        if not isinstance(cell, str):
-            return cell
-        text = cell if cell.isascii() else cell.translate(_SIGNS)
-        if pattern.fullmatch(text):
-            return float(text.replace(mark, "").replace(decimal, "."))
-        return TRUTHS.get(text.lower(), np.nan)
-
-    return read
-
-
-def read_numbers(sheet: Sheet, options: Options) -> tuple[Array, Array]:
-    """Return the number in each cell, or NaN, and whether the cell holds text, which is neither a number nor a gap."""
-    read = number_reader(options.get("decimal", "."), options.get("thousands"))
-    numbers = np.array([[read(cell) for cell in row] for row in sheet.cells])
-    is_text = np.isnan(numbers)
-    is_text[is_text] = [cell not in _GAPS for cell in sheet.cells[is_text]]
-
-    # pandas has compared na_values with the bare text, and so missed -999.00 for -999.
-    given: Any = options.get("na_values")
-    for i, name in enumerate(sheet.names if given is not None else ()):
-        listed = given.get(name, ()) if isinstance(given, dict) else given
-        codes = list(map(tidy, listed if pd.api.types.is_list_like(listed) else [listed]))
-        is_gap = np.isin(numbers[:, i], list(map(read, codes))) | [cell in codes for cell in sheet.cells[:, i]]
-        numbers[is_gap, i] = np.nan
-        is_text[is_gap, i] = False
-    return numbers, is_text
-
-
-def check_notation(sheet: Sheet, is_text: Array, features: list[int], options: Options) -> None:
-    """Refuse numbers that are written with other marks than decimal= and thousands= say, or that may be."""
-    readers = {notation: number_reader(*notation) for notation in _NOTATIONS}
-
-    def fits(cell: Cell) -> set[tuple[str, str]]:
-        return {notation for notation, read in readers.items() if not np.isnan(read(cell))}
-
-    for row, i in np.argwhere(is_text[:, features]):
-        if fits(cell := sheet.cells[row, features[i]]):
-            common = set.intersection(*filter(None, map(fits, set(sheet.cells[:, features].flat))))
-            plainest = dict(notation for notation in reversed(_NOTATIONS) if notation in common)
-            ways = [f"decimal={point!r}" + f", thousands={mark!r}" * bool(mark) for point, mark in plainest.items()]
-            remedy = f"Pass {' or '.join(ways)}." if ways else "No decimal= suits all the numbers: write them alike."
-            raise ValueError(f"Column {sheet.names[features[i]]!r} holds {cell!r} in {sheet.where(row)}. {remedy}")
-
-    for i in features if "decimal" not in options else ():
-        cells = [cell for cell in sheet.cells[:, i] if isinstance(cell, str) and cell not in _GAPS]
-        if all(re.fullmatch(r"-?(\d{1,3}|[1-9]\d{0,2}\.\d{3})", cell) for cell in cells):
-            pointed = [cell for cell in cells if "." in cell]
-            hundreds = [cell for cell in cells if re.fullmatch(r"-?\d{3}", cell)]
-            if pointed and hundreds:
-                raise ValueError(
-                    f"Column {sheet.names[i]!r} holds {pointed[0]} beside {hundreds[0]}. If the point marks thousands, "
-                    "pass decimal=',', thousands='.'. If it marks a fraction, pass decimal='.'."
-                )
-
-
-def check_measurements(sheet: Sheet, numbers: Array, is_text: Array, features: list[int], keep: list[int]) -> None:
-    """Refuse, all at once, the columns that hold text or identify the rows."""
-    faults = []
-    texts = [i for i in features if is_text[:, i].any()]
-    for i in texts:
-        row = int(is_text[:, i].argmax())
-        faults.append(f"Column {sheet.names[i]!r} holds text, such as {sheet.cells[row, i]!r} in {sheet.where(row)}.")
-
-    # Each remedy is offered for the columns that it may suit.
-    words = {i: set(sheet.cells[is_text[:, i], i]) for i in texts}
-    counts = np.isfinite(numbers).sum(axis=0)
-    wordy = [i for i in texts if is_text[:, i].sum() > counts[i]]
-    kinds = {i: len(set(sheet.cells[:, i])) / len(sheet.cells) for i in texts}
-    if entries := sorted({word for i in texts if len(words[i]) <= counts[i] for word in words[i]}):
-        faults.append(f"Write numbers in the place of stray entries, or make them gaps: add na_values={entries}.")
-    if names := [sheet.names[i] for i in wordy]:
-        faults.append(f"To leave out the columns of text, add drop={names}. Write measurements as plain numbers.")
-    if names := [sheet.names[i] for i in texts if kinds[i] < (1 if i in wordy else 0.5)]:
-        faults.append(f"To give each category a column of zeros and ones, add encode={names}.")
-
-    if names := [sheet.names[i] for i in features if i not in keep and _identifies(sheet.names[i], numbers[:, i])]:
-        faults.append(
-            f"The columns {names} seem to number or identify the samples, and a model would learn their order. "
-            f"Add drop={names}, or keep={names} if they are measurements."
-        )
+def check_measurements(contents: Contents, roles: Roles) -> None:
+    """Refuse all such columns at once. Each remedy is offered for the columns that it may suit."""
+    columns = [contents.column(i) for i in roles.measured]
+    with_text = [column for column in columns if column.is_text.any()]
+    not_kept = [contents.column(i) for i in roles.measured if i not in roles.kept]
+    faults = [
+        *(_first_text(column, contents.sheet) for column in with_text),
+        *_remedies_for_text(with_text),
+        *_identifier_faults(not_kept),
+        *_gap_code_faults(not_kept),
+    ]
     if faults:
         raise ValueError("\n".join(faults))
 
 
-def _identifies(name: str, column: Array) -> bool:
-    values = column[np.isfinite(column)]
-    if (values % 1).any() or len(set(values)) < 3:
+def _first_text(column: Column, sheet: Sheet) -> str:
+    row = int(column.is_text.argmax())
+    return f"Column {column.name!r} holds text, such as {column.cells[row]!r} in {sheet.where(row)}."
+
+
+def _remedies_for_text(columns: list[Column]) -> list[str]:
+    entries: set[str] = set()
+    for column in columns:
+        entries |= _stray_entries(column)
+    to_drop = [column.name for column in columns if _is_mostly_text(column)]
+    to_encode = [column.name for column in columns if _may_hold_categories(column)]
+
+    remedies = []
+    if entries:
+        remedies.append(
+            f"Write numbers in the place of stray entries, or make them gaps: add na_values={sorted(entries)}."
+        )
+    if to_drop:
+        remedies.append(f"To leave out the columns of text, add drop={to_drop}. Write measurements as plain numbers.")
+    if to_encode:
+        remedies.append(f"To give each category a column of zeros and ones, add encode={to_encode}.")
+    return remedies
+
+
+def _stray_entries(column: Column) -> set[str]:
+    """Return the different texts in a column, unless they outnumber its numbers."""
+    texts = set(column.cells[column.is_text])
+    return texts if len(texts) <= len(column.values) else set()
+
+
+def _is_mostly_text(column: Column) -> bool:
+    return bool(column.is_text.sum() > len(column.values))
+
+
+def _may_hold_categories(column: Column) -> bool:
+    """Return whether the entries repeat: at all if most are text, and otherwise more than twice on average."""
+    n_kinds = len(set(column.cells))
+    if _is_mostly_text(column):
+        return n_kinds < len(column.cells)
+    return n_kinds < len(column.cells) / 2
+
+
+def _identifier_faults(columns: list[Column]) -> list[str]:
+    names = [column.name for column in columns if _identifies_samples(column)]
+    if not names:
+        return []
+    return [
+        f"The columns {names} seem to number or identify the samples, and a model would learn their order. "
+        f"Add drop={names}, or keep={names} if they are measurements."
+    ]
+
+
+def _identifies_samples(column: Column) -> bool:
+    """Return whether a column of whole numbers is named as an identifier, counts the rows, or only rises."""
+    values = column.values
+    if column.has_fractions or len(set(values)) < _FEWEST_IDENTIFIERS:
+        return False
+    if _IDENTIFIER.fullmatch(column.name):
+        return True
+    if len(values) < _FEWEST_IN_ORDER:
         return False
     steps = np.diff(values)
-    counts = (steps == 1).mean() > 0.75  # perhaps anew in each class
+    is_count = (steps == 1).mean() > _SHARE_OF_UNIT_STEPS
     is_shuffled_count = (np.diff(np.sort(values)) == 1).all()
-    is_long = len(values) >= 8  # fewer may be in order by chance
-    return bool(_IDENTIFIER.fullmatch(name) or is_long and (counts or is_shuffled_count or (steps > 0).all()))
+    only_rises = (steps > 0).all()
+    return bool(is_count or is_shuffled_count or only_rises)
 
 
-def categories(cells: Array) -> pd.Series:
-    """Return the cells as text. Of spellings that differ only in spaces or Unicode form, the commonest prevails."""
-    texts = pd.Series([unicodedata.normalize("NFKC", text_of(cell)) for cell in cells])
-    return texts.groupby(texts.str.replace(" ", "")).transform(lambda spellings: spellings.mode()[0])
+def _gap_code_faults(columns: list[Column]) -> list[str]:
+    names = []
+    codes: set[int] = set()
+    for column in columns:
+        found = _gap_codes(column)
+        if found:
+            names.append(column.name)
+            codes.update(found)
+    if not names:
+        return []
+    return [
+        f"The columns {names} repeat {sorted(codes)} far from all their other values, probably as a code for a gap. "
+        f"Add na_values={sorted(codes)}, or keep={names} if those are measurements."
+    ]
 
 
-def one_hot(name: str, cells: Array, is_gap: Array) -> pd.DataFrame:
-    columns = pd.get_dummies(categories(cells).mask(is_gap), prefix=name, prefix_sep="=", dtype=float)
-    columns[is_gap] = np.nan
-    return columns
+def _gap_codes(column: Column) -> list[int]:
+    """Return the usual codes for a gap that a column holds more than once, and far from all its other values."""
+    values = column.values
+    repeated = [code for code in _GAP_CODES if np.count_nonzero(values == code) > 1]
+    if not repeated:
+        return []
+    others = values[~np.isin(values, _GAP_CODES)]  # without any code, or one would hide another
+    if len(others) < 2:  # they have no standard deviation
+        return []
+    too_far = _GAP_CODE_DISTANCE * others.std(ddof=1)
+    return [code for code in repeated if abs(others - code).min() > too_far]

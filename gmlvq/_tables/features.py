@@ -1,0 +1,43 @@
+"""From the columns that have passed the checks to X and its index."""
+
+import numpy as np
+import pandas as pd
+
+from .cells import categories, text_of
+from .contents import Column, Contents
+from .roles import Roles
+
+_EXACT_BELOW = 2**53  # a float may have rounded a larger whole number
+
+
+def as_features(contents: Contents, roles: Roles) -> pd.DataFrame:
+    names = [contents.sheet.names[i] for i in roles.measured]
+    measured = pd.DataFrame(contents.numbers[:, roles.measured], columns=names)
+    encoded = [_one_hot(contents.column(i)) for i in roles.encoded]
+    return pd.concat([measured, *encoded], axis=1)
+
+
+def _one_hot(column: Column) -> pd.DataFrame:
+    known = categories(column.cells).mask(column.is_gap)
+    indicators = pd.get_dummies(known, prefix=column.name, prefix_sep="=", dtype=float)
+    indicators[column.is_gap] = np.nan
+    return indicators
+
+
+def row_index(contents: Contents, roles: Roles) -> pd.Index:
+    """Return the first row names that do more than count the rows."""
+    for i in roles.row_names:
+        column = contents.column(i)
+        if _counts_rows(column):
+            continue
+        are_exact_numbers = (abs(column.numbers) < _EXACT_BELOW).all()
+        if are_exact_numbers:
+            return pd.Index(column.numbers.astype(np.int64))
+        return pd.Index([text_of(cell) for cell in column.cells])
+    return pd.RangeIndex(len(contents.numbers))
+
+
+def _counts_rows(column: Column) -> bool:
+    """Return whether a column counts from zero, as pandas does, or from one, as R does."""
+    count = np.arange(len(column.numbers))
+    return np.array_equal(column.numbers, count) or np.array_equal(column.numbers, count + 1)
