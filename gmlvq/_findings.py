@@ -1,6 +1,8 @@
 """The tables of a validation, and the one value from which plots draw either those or a single model."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from sklearn.base import BaseEstimator
 from ._core import Array
 from ._estimators.pipelines import unwrap
 from ._fit.model import Model
+
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,6 +34,15 @@ class Findings:
     eigenvalues: pd.DataFrame
     prototypes: pd.DataFrame
     prototypes_std: pd.DataFrame
+    # A result that the first release made has none of these.
+    class_means: pd.DataFrame | None = None
+    predictions: pd.DataFrame | None = None
+    positive: Hashable = None
+    probability_scores: pd.DataFrame | None = None
+    calibration: pd.DataFrame | None = None
+    comparison: pd.DataFrame | None = None
+    permutation_p: float | None = None
+    cautions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,13 @@ class Estimate:
 
     mean: Array
     std: Array | None = None
+
+    @property
+    def bars_above_zero(self) -> Array | None:
+        """The lengths of error bars, down and up, for values that cannot be negative."""
+        if self.std is None:
+            return None
+        return np.array([np.minimum(self.std, self.mean), self.std])
 
     def __getitem__(self, index: Array | tuple[Array | int, ...]) -> "Estimate":
         return Estimate(self.mean[index], None if self.std is None else self.std[index])
@@ -66,6 +86,12 @@ class Portrait:
         shown = np.sort(leading(np.diag(table), top))
         whole = Estimate(table.to_numpy(), self.findings.relevance_matrix_std.to_numpy())
         return list(table.index[shown]), whole[np.ix_(shown, shown)]
+
+
+def present(part: Part | None) -> Part:
+    if part is None:
+        raise ValueError("This result is from gmlvq 1.0, which kept no held-out predictions. Run validate again.")
+    return part
 
 
 def leading(values: Array, top: int) -> Array:

@@ -1,6 +1,7 @@
 """What the tests compare the package with: the definitions written out plainly, and small generated problems."""
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_iris
 
 from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
@@ -65,3 +66,10 @@ def model_distances(model, X):
 def assert_same_model(a, b, atol=1e-6):
     np.testing.assert_allclose(a.lambda_, b.lambda_, rtol=0, atol=atol)
     np.testing.assert_allclose(a.prototypes_, b.prototypes_, rtol=0, atol=10 * atol)
+
+
+def cases_and_controls(cases=15, controls=45):
+    """Return six columns, of which only e tells the classes apart."""
+    y = np.array(["case"] * cases + ["control"] * controls)
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(len(y), 6)), columns=list("abcdef"))
+    return X.assign(e=X.e + 1.5 * (y == "case")), y

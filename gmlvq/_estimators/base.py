@@ -305,7 +305,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
             state["_stream"] = Stream(state.pop("_rows_seen"), state.pop("_first_batch"))
         state = {"calibration": "auto", "empty_rows": "refuse"} | state
         if "_omega" in state:
-            state = {"tail_": np.inf, "_extremes": None} | state
+            state = {"tail_": np.inf, "class_factors_": None, "_extremes": None} | state
         super().__setstate__(state)
 
 
@@ -330,6 +330,7 @@ def adopt(estimator: Estimator, header: Header, fit: Fit) -> None:
         "scale_": fit.model.scale,
         "temperature_": fit.model.temperature,
         "tail_": fit.model.tail,
+        "class_factors_": fit.model.class_factors,
         "_extremes": fit.model.extremes,
         "cost_history_": fit.record.cost_history,
         "n_iter_": len(fit.record.cost_history) - 1,
@@ -364,6 +365,7 @@ def model_of(estimator: Estimator) -> Model:
         scale=estimator.scale_,
         temperature=estimator.temperature_,
         tail=estimator.tail_,
+        class_factors=estimator.class_factors_,
         extremes=estimator._extremes,
     )
 

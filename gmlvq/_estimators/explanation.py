@@ -75,13 +75,12 @@ def explain_row(model: Model, row: Array, names: list[str]) -> Explanation:
     parts = _contributions(model, model.columns.standardised(row)[0], own, rival)
     margin = parts.sum()
     distances = model.distances(row)[0]
-    unit = (model.columns.std / model.scale).max() ** 2  # of the distances between standard scores
 
     features = {
         "value": row[0],
         "prototype": model.prototypes[own],
         "rival": model.prototypes[rival],
-        "contribution": unit * parts,
+        "contribution": model.unit * parts,
         "share": parts / (margin or np.nan),
     }
     classes = model.prototype_labels.tolist()
@@ -90,7 +89,7 @@ def explain_row(model: Model, row: Array, names: list[str]) -> Explanation:
         rival_label=classes[rival],
         prototype=own,
         rival=rival,
-        margin=float(unit * margin),
+        margin=float(model.unit * margin),
         certainty=float(margin / max(distances[own] + distances[rival], 1e-300)),
         features=pd.DataFrame(features, names).iloc[np.argsort(-np.abs(parts), kind="stable")],
     )

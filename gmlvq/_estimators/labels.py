@@ -24,7 +24,7 @@ def labelled(X: Array, y: ArrayLike, sample_weight: ArrayLike | None, offset: in
         raise ValueError(f"X has {len(X)} rows, but y has {len(labels)} labels.")
     if not len(X):  # a chunk of a Dask array may be empty
         return Table(X, labels, np.empty(0), offset)
-    return Table(X, _checked(labels, offset), check_weights(sample_weight, len(X), offset), offset)
+    return Table(X, checked_labels(labels, offset), check_weights(sample_weight, len(X), offset), offset)
 
 
 def as_labels(y: ArrayLike) -> Array:
@@ -40,7 +40,7 @@ def as_labels(y: ArrayLike) -> Array:
     return labels
 
 
-def _checked(labels: Array, offset: int) -> Array:
+def checked_labels(labels: Array, offset: int) -> Array:
     if labels.dtype.kind in "biuUS":
         return labels
     missing = pd.isna(labels)

@@ -30,7 +30,7 @@ def scorecard_of(model: Model, names: list[str]) -> pd.DataFrame:
     weights = 2 * metric.back(V, omega) / np.where(columns.std > 0, columns.std, np.inf)
     intercepts = -np.vecdot(V, V) - weights @ columns.mean
 
-    scores = np.vstack([intercepts, weights.T])
+    scores = model.unit * np.vstack([intercepts, weights.T])
     scores -= scores.mean(axis=1, keepdims=True)  # what all prototypes share decides nothing
     first = "(intercept)" if "intercept" in names else "intercept"
     return pd.DataFrame(scores, pd.Index([first, *names], name="feature"), model.prototype_labels)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .settings import Data
 
 _SAMPLE = 1024  # rows; two numbers need no more
 _GAIN = 1.2  # in the log-odds, of the finished model of all rows over a brief one of half of them
+_PRIOR = 16.0  # one over the variance that is expected of the logarithm of a class's factor
 # The golden ratio in 32 bits. Its multiples pick rows evenly, and fall into step with no pattern of labels.
 _GOLDEN = 2654435769
 
@@ -28,15 +30,21 @@ def calibrate(model: Model, data: Data, held_out: Sequence[Table] = ()) -> Model
     training = _class_distances(model, data)
     tail = tail_of(training)
     if held_out:
-        temperature = tail * _temperature(joined(held_out), 1.0, data.n_rows) / _GAIN
+        evidence = _evidence(joined(held_out), 1.0, data.n_rows)
+        # A few held-out rows may by bad luck show no signal at all, which a prior in proportion to 1/T allows for.
+        temperature = _temperature(evidence, prior=1 / evidence.n_rows)
+        unit = tail / _GAIN
     else:
-        temperature = _temperature(training, tail, data.n_rows)
-    return replace(model, temperature=temperature, tail=tail)
+        evidence = _evidence(training, tail, data.n_rows)
+        temperature = _temperature(evidence)
+        unit = 1.0
+    factors = _class_factors(evidence, temperature)
+    return replace(model, temperature=unit * temperature, tail=tail, class_factors=factors)
 
 
 def recalibrate(model: Model, data: Data, tail: float) -> Model:
     """Return the model with the given tail, at the temperature that suits the training rows."""
-    temperature = _temperature(_class_distances(model, data), tail, data.n_rows)
+    temperature = _temperature(_evidence(_class_distances(model, data), tail, data.n_rows))
     return replace(model, temperature=temperature, tail=tail)
 
 
@@ -61,38 +69,59 @@ def _sample(part: Table, model: Model, share: float) -> Table:
     return replace(part, X=model.metric.by_class(model.distances(part.X)))
 
 
-def _temperature(distances: Table, tail: float, n_rows: int) -> float:
-    """Maximise the likelihood, for targets that allow for some error.
+class _Evidence(NamedTuple):
+    """The rows whose likelihood is to be greatest.
 
     Hard targets would send the temperature to zero on separable data. So each row gives its
     nearest rival class 1/(P + 2), the error rate that Laplace's rule expects after P successes.
     """
-    y = distances.y
-    weight = distances.weight / distances.weight.sum()
-    rows = np.arange(len(y))
-    least = distances.X[rows, nearest(distances.X)][:, None]
+
+    D: Array  # the softened distances to the classes, less the least
+    winner: Array
+    own: Array
+    rival: Array
+    doubt: float
+    weight: Array  # sums to one
+
+    @property
+    def n_rows(self) -> float:
+        """How many rows of equal weight would tell as much."""
+        return float(1 / (self.weight @ self.weight))
+
+
+def _evidence(distances: Table, tail: float, n_rows: int) -> _Evidence:
+    rows = np.arange(len(distances.X))
+    winner = nearest(distances.X)
+    least = distances.X[rows, winner][:, None]
     D = softened(distances.X - least, least, tail)
 
-    own = D[rows, y]
     others = D.copy()
-    others[rows, y] = np.inf
-    rival = others[rows, nearest(others)]
-    doubt = 1 / (n_rows + 2)
-    target = weight @ ((1 - doubt) * own + doubt * rival)
-
-    unit = float(weight @ (own + rival)) or 1.0  # a typical margin
-    D /= unit
-    return unit / _sharpness(D, weight, max(target / unit, 1e-12))
+    others[rows, distances.y] = np.inf
+    weight = distances.weight / distances.weight.sum()
+    return _Evidence(D, winner, distances.y, nearest(others), 1 / (n_rows + 2), weight)
 
 
-def _sharpness(D: Array, weight: Array, target: float) -> float:
+def _temperature(evidence: _Evidence, prior: float = 0.0) -> float:
+    D, _, own, rival, doubt, weight = evidence
+    rows = np.arange(len(D))
+    to_own = weight @ D[rows, own]
+    to_rival = weight @ D[rows, rival]
+    target = (1 - doubt) * to_own + doubt * to_rival
+    unit = float(to_own + to_rival) or 1.0  # a typical margin
+    return unit / _sharpness(D / unit, weight, max(target / unit, 1e-12), prior)
+
+
+def _sharpness(D: Array, weight: Array, target: float, prior: float) -> float:
     """Return the 1/T at which the expected distance meets the target, which is where the likelihood is greatest.
 
     That expectation falls about exponentially with 1/T, so Newton's method works on its logarithm.
+    The log-likelihood of a row has `prior` times ln(1/T) added to it.
     """
     sharpness = 3.0
     for _ in range(30):
         expected, variance = _moments(D, weight, sharpness)
+        expected += prior / sharpness
+        variance += prior / sharpness**2
         step = math.log(expected / target) * expected / variance
         sharpness = min(max(sharpness + step, sharpness / 3), 3 * sharpness)
         if abs(step) < 0.01 * sharpness or not 1e-3 < sharpness < 1e6:
@@ -114,3 +143,43 @@ def _moments(D: Array, weight: Array, sharpness: float) -> tuple[float, float]:
         expected += weight[mu] * first / total
         variance += weight[mu] * max(second / total - (first / total) ** 2, 0.0)
     return expected, variance
+
+
+def _class_factors(evidence: _Evidence, temperature: float) -> Array:
+    """Return each class's two factors on the log-odds: for when it wins, and for when it loses.
+
+    Classes differ in their spread, and so in what a margin is worth. A normal prior on the
+    logarithms keeps the factors near one, unless many rows ask otherwise. One Newton step for
+    each row of factors comes close enough to their best values.
+    """
+    factors = np.ones((2, evidence.D.shape[1]))
+    for side in (0, 1):
+        slope, curvature = _derivatives(*evidence, factors, temperature, side)
+        step = slope / (curvature + _PRIOR / evidence.n_rows)
+        factors[side] = np.exp(step.clip(-0.5, 0.5))
+    return factors
+
+
+@compiled
+def _derivatives(
+    D: Array, winner: Array, own: Array, rival: Array, doubt: float, weight: Array, factors: Array, T: float, side: int
+) -> tuple[Array, Array]:
+    """Return the log-likelihood's slope and expected curvature, in the logarithms of one row of the factors."""
+    C = D.shape[1]
+    slope = np.zeros(C)
+    curvature = np.zeros(C)
+    z = np.empty(C)
+    odds = np.empty(C)
+    for mu in range(len(D)):
+        total = 0.0
+        for c in range(C):
+            z[c] = factors[0, winner[mu]] * factors[1, c] * D[mu, c] / T
+            odds[c] = math.exp(-z[c])
+            total += odds[c]
+        for c in range(C):
+            p = odds[c] / total
+            target = (1 - doubt) * (c == own[mu]) + doubt * (c == rival[mu])
+            owner = c if side else winner[mu]
+            slope[owner] += weight[mu] * z[c] * (p - target)
+            curvature[owner] += weight[mu] * z[c] ** 2 * p * (1 - p)
+    return slope, curvature

@@ -54,8 +54,8 @@ def held_out_distances(
 def _is_wanted(model: Model, data: Data, settings: Settings) -> bool:
     if settings.calibration != "auto":
         return settings.calibration == "held-out"
-    n_columns = np.count_nonzero(model.columns.std)
-    return bool(data.n_rows < _FEW * max(n_columns * model.metric.n_matrices, len(model.prototypes)))
+    n_columns = int(np.count_nonzero(model.columns.std))
+    return data.n_rows < _FEW * max(n_columns * model.metric.n_matrices, len(model.prototypes))
 
 
 def _halves(rows: Table) -> Array:

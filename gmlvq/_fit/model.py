@@ -27,6 +27,7 @@ class Model:
     scale: Array
     temperature: float = 1.0
     tail: float = np.inf
+    class_factors: Array | None = None  # on the log-odds: a row for the class that wins, and one for those that lose
     extremes: Array | None = None  # the least and the greatest training value of each column, as two rows
 
     @property
@@ -54,6 +55,11 @@ class Model:
         stretch = self.columns.std / self.scale
         return Parameters(self.columns.standardised(self.prototypes), self.omega * (stretch / stretch.max()))
 
+    @property
+    def unit(self) -> float:
+        """What takes those distances to the ones that `omega` and `scale` define."""
+        return float((self.columns.std / self.scale).max() ** 2)
+
     @cached_property
     def _ranking(self) -> Block:
         return self.metric.ranking(*self.standard)
@@ -73,13 +79,16 @@ class Model:
         """Return the log-probabilities, less that of the predicted class."""
         Z = self.columns.standardised(X)
         excess = self.metric.by_class(self._ranking(Z))
-        winners = np.arange(len(Z)), nearest(excess)
-        least = excess[winners][:, None]
+        winner = nearest(excess)
+        least = excess[np.arange(len(Z)), winner][:, None]
         excess -= least
         if self.tail < np.inf and not self.metric.is_local:  # the ranking lacks the term that the distances share
             projected = self.metric.forth(Z, self.standard.omega)
             least = np.maximum(least + np.vecdot(projected, projected)[:, None], 0)
-        return softened(excess, least, self.tail) / -self.temperature
+        logits = softened(excess, least, self.tail) / -self.temperature
+        if self.class_factors is not None:
+            logits *= np.outer(self.class_factors[0, winner], self.class_factors[1])
+        return logits
 
     def probabilities(self, X: Array) -> Array:
         logits = self.logits(X)

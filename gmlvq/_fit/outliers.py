@@ -44,12 +44,13 @@ def are_far(model: Model, X: Array) -> Array:
     if model.extremes is None:
         return np.zeros(X.shape, bool)
     columns = model.columns
-    n_varying = np.count_nonzero(columns.std)
+    n_varying = int(np.count_nonzero(columns.std))
     z = (model.extremes - columns.mean) / np.where(columns.std > 0, columns.std, np.inf)
     is_wild = _are_outside(X, _beyond_the_range(model, z**2 + 5 + n_varying / 25))
 
     is_unusual = _are_outside(X, usual_limits(model))
-    fills_row = is_unusual.sum(axis=1, keepdims=True) >= max(n_varying / 4, 2)
+    several = 2 if n_varying <= 4 else 3
+    fills_row = is_unusual.sum(axis=1, keepdims=True) >= max(n_varying / 4, several)
     fills_column = is_unusual.sum(axis=0) >= max(len(X) / 2, _BATCH)
     return is_wild | (is_unusual & (fills_row | fills_column))
 

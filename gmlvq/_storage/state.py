@@ -30,6 +30,7 @@ def state_of(estimator: Estimator) -> dict[str, Any]:
         "scale": fit.model.scale,
         "temperature": fit.model.temperature,
         "tail": None if fit.model.tail == np.inf else fit.model.tail,  # JSON has no infinity
+        "class_factors": fit.model.class_factors,
         "extremes": fit.model.extremes,
     }
     return state | vars(fit.record) | asdict(fit.stream)
@@ -47,6 +48,7 @@ def restore(estimator: Estimator, state: dict[str, Any]) -> None:
         scale=state["scale"],
         temperature=check_number("temperature", state["temperature"], above=0),
         tail=np.inf if state.get("tail") is None else check_number("tail", state["tail"], above=0),
+        class_factors=state.get("class_factors"),
         extremes=state.get("extremes"),
     )
     record = Record(
@@ -88,6 +90,7 @@ def _check_shapes(model: Model, header: Header) -> None:
         all(np.shape(vector) == (N,) for vector in vectors)
         and model.prototypes.shape == (len(model.metric.labels), N)
         and model.omega.shape == model.metric.shape(model.n_components, N)
+        and (model.class_factors is None or model.class_factors.shape == (2, len(model.classes)))
         and (model.extremes is None or model.extremes.shape == (2, N))
     )
     if not agree:
@@ -101,5 +104,7 @@ def _check_values(model: Model) -> None:
             raise ValueError("its arrays are not finite")
     if model.scale.min() <= 0 or columns.std.min() < 0 or not columns.std.any():
         raise ValueError("its columns' scales are not positive")
+    if model.class_factors is not None and not ((model.class_factors > 0) & (model.class_factors < np.inf)).all():
+        raise ValueError("its classes' factors are not positive")
     if not model.metric.norm(model.omega).all():
         raise ValueError("its omega is zero")

@@ -1,27 +1,28 @@
 """Fits one fold, and takes from it what the summary needs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from sklearn.base import BaseEstimator, clone
-from sklearn.utils import _safe_indexing
+from sklearn.base import BaseEstimator
 
 from .._core import Array
+from .._core.table import map_rows
+from .._core.threads import computing
 from .._estimators.pipelines import Unwrapped, unwrap
 from .._findings import leading
 from .._fit.model import Model
+from .._fit.outliers import are_far
+from .answers import Answers, answers_of
+from .fitting import fit_to, recording
+from .sample import Sample
+from .splits import Split
 
 _MATRIX_FEATURES = 200  # of a wider table, only the most relevant features' part of Λ is kept
-
-
-@dataclass(frozen=True)
-class Split:
-    train: Array
-    test: Array
+_PROBES = 100  # rows, on which columns without names are compared
 
 
 @dataclass(frozen=True)
@@ -30,54 +31,107 @@ class Reference:
 
     model: Model
     names: list[str]
+    probe_rows: Array
+    probes: pd.DataFrame  # those rows as the model sees them
 
     @property
     def matrix_names(self) -> list[str]:
         return [self.names[i] for i in np.sort(leading(self.model.relevances, _MATRIX_FEATURES))]
 
 
+def reference_of(found: Unwrapped, sample: Sample) -> Reference:
+    repeated = pd.Index(found.names).duplicated()
+    if repeated.any():
+        raise ValueError(f"Two columns are both named {found.names[repeated.argmax()]!r}. Rename one.")
+    usable = np.flatnonzero(sample.is_usable)
+    rows = usable[:: len(usable) // _PROBES + 1]
+    return Reference(found.model, found.names, rows, _as_seen(found, sample, rows))
+
+
 @dataclass(frozen=True)
 class Fold:
-    truth: Array
-    predicted: Array
-    scores: Array
+    split: Split
+    answers: Answers
+    baselines: dict[str, Answers]
+
+    # For each test row.
     certainty: Array
-    test_over_train: float
-    relevances: pd.Series
+    is_empty: Array  # of all that the model was given
+    is_far: Array
+
+    relevances: pd.Series  # zero for a column that a selector rejected
     matrix: Array
     eigenvalues: Array
     prototypes: Array
+    warned: tuple[Warning, ...] = ()
 
 
-def run_fold(estimator: BaseEstimator, X: ArrayLike, y: Array, split: Split, reference: Reference) -> Fold:
-    found = unwrap(clone(estimator).fit(_safe_indexing(X, split.train), y[split.train]))
+def run_fold(
+    split: Split, estimator: BaseEstimator, baselines: Mapping[str, BaseEstimator], sample: Sample, reference: Reference
+) -> Fold:
+    try:
+        with recording() as warned:
+            fitted = fit_to(estimator, sample, split.train)
+        rivals = {}
+        for name, baseline in baselines.items():
+            with recording(f"the baseline {name!r}: ") as of_baseline:
+                rivals[name] = fit_to(baseline, replace(sample, params={}), split.train)
+            warned += of_baseline
+        return replace(try_out(split, fitted, rivals, sample, reference), warned=tuple(warned))
+    except Exception as error:
+        error.add_note(f"That was in fold {split.fold} of repeat {split.repeat}; any row is counted within it.")
+        raise
+
+
+def try_out(
+    split: Split, fitted: BaseEstimator, baselines: Mapping[str, BaseEstimator], sample: Sample, reference: Reference
+) -> Fold:
+    """Let fitted estimators answer the test rows, and line up what ours has learned."""
+    found = unwrap(fitted)
     model = found.model
-    held_out = found.prepared(_safe_indexing(X, split.test))
+    if found.lineage.unnamed_by:
+        _refuse_other_columns(found, sample, reference)
+
+    held_out = sample.features(split.test)
     classes = reference.model.classes
+    answers = answers_of(fitted, held_out, classes)
+    numbers = found.numbers(held_out)
 
     # A step of the pipeline may choose other columns in each fold, so columns are matched by name.
     places = pd.Index(found.names).get_indexer(reference.matrix_names)
     is_there = places >= 0
+    relevances = dict.fromkeys(found.lineage.rejected, 0.0) | dict(zip(found.names, model.relevances, strict=True))
+    with computing():
+        certainty = map_rows(numbers, model.certainty, (), n_outputs=len(model.prototypes))
+        is_far = are_far(model, numbers).sum(axis=1) > 0
     return Fold(
-        truth=np.searchsorted(classes, y[split.test]),
-        predicted=np.searchsorted(classes, found.estimator.predict(held_out)),
-        scores=_scores(found, held_out, classes),
-        certainty=found.estimator.certainty(held_out),
-        test_over_train=len(split.test) / len(split.train),
-        relevances=pd.Series(model.relevances, found.names),
+        split=split,
+        answers=answers,
+        baselines={name: answers_of(baseline, held_out, classes) for name, baseline in baselines.items()},
+        certainty=certainty,
+        is_empty=np.isnan(numbers).sum(axis=1) == numbers.shape[1],
+        is_far=is_far,
+        relevances=pd.Series(relevances),
         matrix=model.metric.lambda_among(model.omega, places) * np.outer(is_there, is_there),
         eigenvalues=model.mean_eigenvalues,
         prototypes=_matched_prototypes(found, reference),
     )
 
 
-def _scores(found: Unwrapped, held_out: ArrayLike, classes: Array) -> Array:
-    if len(classes) == 2:  # log-odds do not saturate as probabilities do
-        return found.estimator.decision_function(held_out)[:, None] * [-1, 1]
-    probabilities = found.estimator.predict_proba(held_out)
-    scores = np.zeros((len(probabilities), len(classes)))
-    scores[:, np.searchsorted(classes, found.model.classes)] = probabilities
-    return scores
+def _as_seen(found: Unwrapped, sample: Sample, rows: Array) -> pd.DataFrame:
+    return pd.DataFrame(found.numbers(sample.features(rows)), columns=found.names, dtype=float)
+
+
+def _refuse_other_columns(found: Unwrapped, sample: Sample, reference: Reference) -> None:
+    """Names that are only positions must stand for the same column in every fold."""
+    with np.errstate(all="ignore"):  # a constant column has no correlation, and passes
+        agreement = reference.probes.corrwith(_as_seen(found, sample, reference.probe_rows))
+    if (agreement < 0.9).any():
+        raise ValueError(
+            f"The pipeline's {found.lineage.unnamed_by} does not name its output, and the model is given other "
+            "columns in each fold, so their relevances cannot be matched. Give a FunctionTransformer "
+            'feature_names_out="one-to-one", or a step of your own the method get_feature_names_out.'
+        )
 
 
 def _matched_prototypes(found: Unwrapped, reference: Reference) -> Array:

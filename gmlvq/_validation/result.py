@@ -4,62 +4,113 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
+from .._core.checks import check_number
 from .._files import is_special, replacing
-from .._findings import Findings
+from .._findings import Findings, present
+from .performance import threshold
+from .study import Study, counted, methods
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Validation(Findings):
     """What :func:`validate` found. It shows itself in a notebook, and :mod:`gmlvq.plots` draws it with error bars.
 
-    Means and standard deviations are over the folds. For local metrics, Λ is the mean matrix and
-    the eigenvalues are the mean spectrum.
+    Every figure of performance pools the held-out predictions of all folds. ``low`` and ``high``
+    bound its 95% confidence interval, and ``std`` is the standard deviation between folds. For
+    local metrics, Λ is the mean matrix and the eigenvalues are the mean spectrum.
 
     Attributes
     ----------
     estimator
-        A copy fitted to all rows.
-    scores : DataFrame
-        Each fold's error, balanced accuracy and AUC (for several classes, the mean of one against the rest).
+        A copy fitted to all rows; or with ``cv="prefit"``, a copy of the one given.
+    cautions : tuple of str
+        What to know before trusting the rest, such as that the model does not beat chance.
     summary : DataFrame
-        Their ``mean``, ``std`` and ``standard_error``. The last allows for the overlap of the training sets.
+        The error, the balanced accuracy and the AUC (for several classes, the mean of one against
+        the rest), each as ``mean``, ``std``, ``standard_error``, ``low``, ``high`` and ``chance``.
+    scores : DataFrame
+        The same three for each fold, over the classes that it has.
     class_rates : DataFrame
-        Each class's sensitivity, specificity and precision, each with its ``_std``.
+        Each class's sensitivity, specificity and precision, with ``_std``, ``_low``, ``_high`` and ``_chance``.
     confusion : DataFrame
-        Counts over all folds. Rows are true classes, columns predicted ones.
+        Counts over all folds and repeats. Rows are true classes, columns predicted ones.
+    predictions : DataFrame
+        Each held-out ``row``, by position and under its index in X, with its ``repeat``, ``fold``,
+        ``group``, ``truth`` and ``prediction``, and a probability ``p_<label>`` for each class. For
+        two classes, ``score`` is the decision function of the positive one, on which the AUC rests.
+    positive : label
+        The positive one of two classes, and otherwise None.
+    probability_scores : DataFrame
+        The ``log_loss`` and the ``brier`` score, each as ``mean``, ``low``, ``high`` and ``chance``.
+    calibration : DataFrame
+        For bins of the probability of the positive class, or else of the likeliest: its ``predicted``
+        mean, the ``observed`` frequency with ``low`` and ``high``, and the bin's ``share`` of the rows.
+    comparison : DataFrame
+        The figures of `summary` for our model and each baseline, and as ``p_error`` and so on the
+        two-sided p-value of each difference from ours.
+    permutation_p : float or None
+        The share of shuffled labels, the real ones included, that reach this balanced accuracy.
     roc, roc_std : DataFrame
         Each class's true positive rate, by false positive rate.
     reject_curve : DataFrame
-        As from ``model.reject_curve``, on the test rows of all folds.
+        As from ``model.reject_curve``, on the held-out rows.
     relevances : DataFrame
         ``mean`` and ``std``, and the ``rank`` of the mean with its 5th and 95th percentiles over
-        the folds, the most relevant feature first.
+        the folds, the most relevant feature first. One that a selector rejects has relevance zero
+        in that fold, and the middle rank of all those rejected.
     stability : float
         The mean rank correlation between two folds' relevances: one if they always agree.
     relevance_matrix, relevance_matrix_std : DataFrame
         Λ, for at most the 200 most relevant features.
     eigenvalues : DataFrame
         ``mean`` and ``std``.
-    prototypes, prototypes_std : DataFrame
-        In the units that the model sees. Each fold's are first matched to those of `estimator`.
+    prototypes, prototypes_std, class_means : DataFrame
+        In the units that the model sees. Each fold's prototypes are first matched to those of `estimator`.
     """
 
+    _study: Study | None = None
+
+    @property
+    def methods(self) -> str:
+        """A paragraph on the data, the model and the validation, for a paper."""
+        return methods(present(self._study), self.estimator)
+
+    def threshold(self, sensitivity: float) -> pd.Series:
+        """Return the highest ``threshold`` at which the held-out rows reach a sensitivity, and the rates there.
+
+        A row is called positive if its probability for that class is at least the threshold, as by
+        scikit-learn's `FixedThresholdClassifier`. The rates have ``_low`` and ``_high``. They are a
+        little too good, since the same rows chose the threshold.
+        """
+        study = present(self._study)
+        labels = study.trial.classes.tolist()
+        if check_number("sensitivity", sensitivity, above=0) > 1:
+            raise ValueError(f"sensitivity must lie between 0 and 1; got {sensitivity!r}.")
+        if len(labels) != 2:
+            raise ValueError(f"A threshold is for two classes, but there are {len(labels)}.")
+        if not study.is_positive_certain:
+            raise ValueError(f"Say which of {labels} is to be detected, by validate(..., positive=).")
+        return threshold(study.trial, labels.index(self.positive), sensitivity)
+
     def __repr__(self) -> str:
-        return f"<Validation over {len(self.scores)} folds: error {self.summary.loc['error', 'mean']:.3f}>"
+        error = self.summary.loc["error", "mean"]
+        return "\n".join([f"<Validation over {counted(len(self.scores), 'fold')}: error {error:.3f}>", *self.cautions])
 
     def _repr_html_(self) -> str:
         from . import report  # on demand: it brings in Matplotlib
 
-        return report.brief(self)
+        return report.brief(self, self._study)
 
     def to_html(self, path: str | os.PathLike[str], title: str = "Validation report") -> None:
-        """Write all tables and figures to one page that needs no other file and no network.
+        """Write a report that stands alone, as one page that needs no other file and no network.
 
         If that fails, whatever was at `path` stays as it was.
         """
         from . import report
 
-        content = report.page(self, title).encode()
+        content = report.page(self, self._study, title).encode()
         if is_special(path):  # a pipe has no content to lose
             Path(path).write_bytes(content)
             return

@@ -1,70 +1,29 @@
-"""Splits the rows, and runs the folds."""
+"""A validation from beginning to end."""
 
-import time
-from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+import warnings
+from collections.abc import Hashable, Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold, check_cv
-from tqdm import tqdm
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
 from .._core.checks import check_integer
-from .._estimators.features import as_pandas, as_vector, unmasked
+from .._estimators.inputs import FarRowWarning
 from .._estimators.pipelines import unwrap
-from .folds import Fold, Reference, Split, run_fold
+from . import cautions, permutation
+from .fitting import answering_every_row, fit_to, recording, refuse_frozen
+from .folds import reference_of, run_fold, try_out
+from .request import Outcome, Request
 from .result import Validation
+from .sample import read_sample
+from .splits import Scheme, Split, Splitting, choose_scheme, class_left_untrained
 from .summary import summarise
-
-Splitting: TypeAlias = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None
-
-_WORTH_PROCESSES = 6.0  # seconds of work; starting the workers takes a few
-
-
-def _splitters(cv: Splitting, has_groups: bool, seed: int | None) -> list[BaseCrossValidator]:
-    if not (cv is None or isinstance(cv, int | np.integer)):
-        return [check_cv(cv)]
-    n_folds = 5 if cv is None else check_integer("cv", cv, 2)
-    n_repeats = 10 if cv is None else 1
-    kind = StratifiedGroupKFold if has_groups else StratifiedKFold
-    rng = np.random.default_rng(seed)
-    return [kind(n_folds, shuffle=True, random_state=int(rng.integers(2**31))) for _ in range(n_repeats)]
-
-
-def _splits(cv: Splitting, X: ArrayLike, y: Array, groups: ArrayLike | None, seed: int | None) -> Iterator[Split]:
-    if groups is not None:
-        groups = np.asarray(as_vector(groups))
-        if groups.shape != y.shape or pd.isna(groups).any():
-            raise ValueError(
-                f"groups must name a group for each of the {len(y)} rows; got shape {groups.shape}, or a gap."
-            )
-
-    for splitter in _splitters(cv, groups is not None, seed):
-        for train, test in splitter.split(X, y, groups):
-            both = [] if groups is None else np.intersect1d(groups[train], groups[test]).tolist()
-            if both:
-                raise ValueError(
-                    f"cv={cv!r} puts group {both[0]!r} on both sides of a split. Use a splitter that respects groups."
-                )
-            yield Split(np.asarray(train), np.asarray(test))
-
-
-def _folds(
-    estimator: BaseEstimator, X: ArrayLike, y: Array, splits: list[Split], reference: Reference, n_jobs: int | None
-) -> Iterator[Fold]:
-    first, *rest = splits
-    start = time.perf_counter()
-    yield run_fold(estimator, X, y, first, reference)
-    if n_jobs is None:
-        seconds_left = (time.perf_counter() - start) * len(rest)
-        n_jobs = -1 if seconds_left > _WORTH_PROCESSES else 1
-    # Joblib shares the cores' BLAS threads out among its workers, and a fit uses no more than its share.
-    jobs = (delayed(run_fold)(estimator, X, y, split, reference) for split in rest)
-    yield from Parallel(n_jobs, return_as="generator")(jobs)
+from .workers import Workers
 
 
 def validate(
@@ -75,6 +34,10 @@ def validate(
     groups: ArrayLike | None = None,
     n_jobs: int | None = None,
     *,
+    positive: Hashable = None,
+    baselines: Mapping[str, BaseEstimator] | None = None,
+    n_permutations: int = 0,
+    params: Mapping[str, Any] | None = None,
     progress: bool = True,
     random_state: int | None = 0,
 ) -> Validation:
@@ -83,20 +46,33 @@ def validate(
     Parameters
     ----------
     estimator
-        One of the four models, or a pipeline or a search that ends in one. It is not changed.
-    X, y : array or DataFrame, and array
-        Rows with no measurement at all are left out.
-    cv : int, splitter or list of splits, optional
-        None is ten repeats of stratified five-fold cross-validation, and an integer is one
-        round of so many shuffled, stratified folds.
+        One of the four models: alone, or within pipelines, searches, `RFE`, `CalibratedClassifierCV`
+        or a classifier that moves the threshold. It is not changed.
+    X, y
+        As for its `fit`. Rows with no measurement at all are left out. A row that only lacks all
+        the columns which a selector chose counts, with the answer for the mean training row.
+    cv : int, splitter, list of splits or "prefit", optional
+        None is ten repeats of stratified five-fold cross-validation, and an integer is one round
+        of so many shuffled, stratified folds. With "prefit" nothing is fitted: the estimator and
+        the baselines are tested as they are, on an external cohort.
     groups : array, optional
-        Rows of one group, such as one patient, stay on one side of every split.
+        Rows of one group, such as one patient, stay on one side of every split, also of those that
+        a search within the estimator makes. The intervals count groups, and not rows.
     n_jobs : int, optional
         Worker processes. None uses all cores if the work outweighs starting them.
+    positive : label, optional
+        Of two classes, the one to be detected. None is the second in sorted order.
+    baselines : mapping from name to classifier, optional
+        Any classifiers, to be tried on the same folds and compared with ours.
+    n_permutations : int
+        Repeat the whole validation for so many shuffles of the labels, to get a p-value. It takes
+        that many times as long, and the least possible p is 1/(`n_permutations` + 1).
+    params : mapping, optional
+        Arguments for the estimator's `fit`, such as ``sample_weight``. The figures are not weighted.
     progress : bool
         Show a progress bar.
     random_state : int, optional
-        Seeds the splits.
+        Seeds the splits and the shuffles.
 
     Returns
     -------
@@ -105,31 +81,103 @@ def validate(
     Examples
     --------
     >>> from sklearn.datasets import load_wine
+    >>> from sklearn.dummy import DummyClassifier
     >>> from gmlvq import GMLVQ, validate
-    >>> result = validate(GMLVQ(), *load_wine(return_X_y=True, as_frame=True), cv=5, progress=False)
-    >>> bool(result.summary.loc["error", "mean"] < 0.05), result.confusion.shape
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> result = validate(GMLVQ(), X, y, cv=5, baselines={"guess": DummyClassifier()}, progress=False)
+    >>> bool(result.summary.loc["error", "high"] < 0.1), result.confusion.shape
     (True, (3, 3))
+    >>> bool(result.comparison.loc["guess", "p_error"] < 0.001)
+    True
     """
-    X = unmasked(as_pandas(X))
-    whole = clone(estimator).fit(X, y)
-    found = unwrap(whole)
-    repeated = pd.Index(found.names).duplicated()
-    if repeated.any():
-        raise ValueError(f"Two columns are both named {found.names[repeated.argmax()]!r}. Rename one.")
-    reference = Reference(found.model, found.names)
+    request = Request(
+        sample=read_sample(X, y, groups, params),
+        baselines=_read_baselines(baselines),
+        positive=positive,
+        n_permutations=check_integer("n_permutations", n_permutations, 0),
+        seed=random_state,
+    )
+    if isinstance(cv, str) and cv == "prefit":
+        outcome = _try_on_a_cohort(estimator, request)
+    else:
+        scheme = choose_scheme(cv, groups is not None, random_state)
+        outcome = _cross_validate(estimator, request, scheme, Workers(n_jobs, progress))
 
-    table = X if hasattr(X, "iloc") else np.asarray(X)
-    labels = np.array(np.ravel(y).tolist())
-    is_empty = np.asarray(pd.isna(table)).reshape(len(labels), -1).all(axis=1)
-    usable = ~is_empty & np.isin(labels, found.model.classes)
-    splits = [
-        Split(split.train[usable[split.train]], split.test[usable[split.test]])
-        for split in _splits(cv, X, labels, groups, random_state)
-        if usable[split.test].any()
-    ]
-    if not splits:
-        raise ValueError(f"cv={cv!r} gives no split with a row to test.")
+    for warning in outcome.warned:
+        warnings.warn(warning, stacklevel=2)
+    return summarise(request, outcome)
 
-    folds = _folds(estimator, table, labels, splits, reference, n_jobs)
-    bar = tqdm(folds, total=len(splits), desc="validate", unit="fold", disable=not progress, leave=False)
-    return summarise(whole, list(bar), reference)
+
+def _read_baselines(baselines: Mapping[str, BaseEstimator] | None) -> dict[str, BaseEstimator]:
+    if not isinstance(baselines, Mapping | None):
+        raise ValueError(f'baselines must map names to classifiers, as in {{"name": estimator}}; got {baselines!r}.')
+    for name, baseline in (baselines or {}).items():
+        if not (isinstance(baseline, BaseEstimator) and is_classifier(baseline)):
+            raise ValueError(
+                f"baselines[{name!r}] must be a classifier, such as LogisticRegression(); got {baseline!r}."
+            )
+    return dict(baselines or {})
+
+
+def _cross_validate(estimator: BaseEstimator, request: Request, scheme: Scheme, workers: Workers) -> Outcome:
+    sample = request.sample
+    for classifier in (estimator, *request.baselines.values()):
+        refuse_frozen(classifier)
+    if sample.n_gaps.any():
+        estimator = answering_every_row(estimator)
+
+    with recording() as warned:
+        whole = fit_to(estimator, sample, np.arange(len(sample.y)))
+    reference = reference_of(unwrap(whole), sample)
+    positive = request.positive_among(reference.model.classes)
+    splits = scheme.splits(sample)
+    small_class = class_left_untrained(sample, splits)
+    if small_class is not None:
+        raise ValueError(
+            f"{small_class}, so that some fold would train without it, on a single class. Every training set needs "
+            "rows of it: collect more, or use stratified splits."
+        )
+
+    baselines = request.baselines
+    run = partial(run_fold, estimator=estimator, baselines=baselines, sample=sample, reference=reference)
+    folds = workers.map(run, splits, unit="fold")
+    score = partial(permutation.refitted_score, estimator=estimator, sample=sample, scheme=scheme)
+    under_shuffling = workers.map(score, _shuffles(request), unit="shuffle")
+    warned += cautions.from_the_folds(folds)
+    return Outcome(whole, reference, scheme.description, folds, positive, under_shuffling, warned)
+
+
+def _try_on_a_cohort(estimator: BaseEstimator, request: Request) -> Outcome:
+    sample = request.sample
+    if sample.params:
+        raise ValueError('params are for fitting, and cv="prefit" fits nothing. Leave them out.')
+    for classifier in (estimator, *request.baselines.values()):
+        message = 'cv="prefit" needs classifiers that are fitted already, and this %(name)s is not.'
+        check_is_fitted(classifier, msg=message)
+
+    estimator = deepcopy(estimator)
+    found = unwrap(estimator)
+    if found.before:
+        found.estimator.set_params(empty_rows="mean")
+    classes = found.model.classes
+    for classifier in (estimator, *request.baselines.values()):
+        unknown = set(sample.y.tolist()).union(classifier.classes_.tolist()).difference(classes.tolist())
+        if unknown:
+            raise ValueError(f"The label {unknown.pop()!r} is not one of the model's classes, {classes.tolist()}.")
+    positive = request.positive_among(classes)
+
+    rows = np.flatnonzero(sample.is_usable)
+    with warnings.catch_warnings(action="ignore", category=FarRowWarning):
+        estimator.predict(sample.features(rows))  # so that other columns are refused in the estimator's own words
+    reference = reference_of(found, sample)
+    fold = try_out(Split(train=rows[:0], test=rows), estimator, request.baselines, sample, reference)
+
+    predicted = classes[fold.answers.predicted]
+    under_shuffling = [permutation.score(y[rows], predicted) for y in _shuffles(request)]
+    warned = list(cautions.on_a_cohort(found, found.numbers(sample.features(rows)), rows))
+    return Outcome(estimator, reference, None, [fold], positive, under_shuffling, warned)
+
+
+def _shuffles(request: Request) -> list[Array]:
+    rng = np.random.default_rng(request.seed)
+    return [permutation.shuffled(request.sample, rng) for _ in range(request.n_permutations)]

@@ -1,128 +1,131 @@
-"""From the folds to tables of means and spreads."""
+"""From the folds to the tables of the result."""
 
 import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.metrics import auc, roc_curve
 
 from .._core import Array
+from .._core.threads import computing
+from .._estimators.pipelines import Unwrapped, unwrap
 from .._estimators.rejection import reject_curve
-from .folds import Fold, Reference
+from . import cautions, interpretation, performance, permutation
+from .answers import Answers
+from .comparison import Entrant, compare
+from .folds import Fold
+from .performance import Trial, trial_of
+from .request import Outcome, Request
 from .result import Validation
+from .sample import Sample
+from .study import Study, data_of, spelled_out, versions
 
-_FALSE_POSITIVE_RATES = pd.Index(np.linspace(0, 1, 101), name="false positive rate")
+_MOST_DRAWN = 2000  # rows
 
 
-def summarise(estimator: BaseEstimator, folds: list[Fold], reference: Reference) -> Validation:
-    classes = reference.model.classes
-    labels = pd.Index(reference.model.prototype_labels, name="class")
-    in_matrix = reference.matrix_names
-
+def summarise(request: Request, outcome: Outcome) -> Validation:
     # A rate with no cases is NaN, as it should be.
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        counts = np.array([_confusion(fold, len(classes)) for fold in folds])
-        rates = _rates(counts)
-        curves, areas = zip(*(_roc(fold) for fold in folds), strict=True)
-        scores = pd.DataFrame(
-            {
-                "error": 1 - counts.trace(axis1=1, axis2=2) / counts.sum(axis=(1, 2)),
-                "balanced_accuracy": np.nanmean(rates["sensitivity"], axis=1),
-                "auc": np.nanmean(areas, axis=1),
-            }
-        )
-        roc, roc_std = _mean_and_std(curves, _FALSE_POSITIVE_RATES, classes)
-        matrix, matrix_std = _mean_and_std([fold.matrix for fold in folds], in_matrix, in_matrix)
-        prototypes, prototypes_std = _mean_and_std([fold.prototypes for fold in folds], labels, reference.names)
-
-        # A feature that a fold dropped had no say.
-        profiles = pd.concat([fold.relevances for fold in folds], axis=1).fillna(0)
-        ranks = profiles.round(12).rank(ascending=False)
-        correlations = np.atleast_2d(np.corrcoef(ranks.to_numpy().T))
-
-        certainty = np.concatenate([fold.certainty for fold in folds])
-        is_correct = np.concatenate([fold.truth == fold.predicted for fold in folds])
-        confusion = pd.DataFrame(counts.sum(axis=0), classes, classes)
-        return Validation(
-            estimator=estimator,
-            scores=scores,
-            summary=_summary(scores, folds),
-            class_rates=_class_rates(rates, classes),
-            confusion=confusion.rename_axis(index="true", columns="predicted"),
-            roc=roc,
-            roc_std=roc_std,
-            reject_curve=reject_curve(certainty, is_correct),
-            relevances=_relevances(profiles, ranks),
-            stability=float(correlations[np.triu_indices(len(folds), 1)].mean()),
-            relevance_matrix=matrix,
-            relevance_matrix_std=matrix_std,
-            eigenvalues=_eigenvalues(folds),
-            prototypes=prototypes,
-            prototypes_std=prototypes_std,
-        )
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning), computing():
+        return _tables(request, outcome)
 
 
-def _mean_and_std(
-    values: Sequence[Array], index: pd.Index | list[str], columns: Array | list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Average over the folds in which a value is defined."""
-    mean = np.nanmean(values, axis=0)
-    std = np.nanstd(values, axis=0, ddof=1)
-    return pd.DataFrame(mean, index, columns), pd.DataFrame(std, index, columns)
+def _tables(request: Request, outcome: Outcome) -> Validation:
+    sample = request.sample
+    folds = outcome.folds
+    reference = outcome.reference
+    found = unwrap(outcome.estimator)
+    numbers = found.numbers(sample.features(np.flatnonzero(sample.is_usable)))
+
+    ours = _entrant(sample, outcome, [fold.answers for fold in folds])
+    theirs = {name: _entrant(sample, outcome, [fold.baselines[name] for fold in folds]) for name in request.baselines}
+    trial = ours.pooled
+    study = _study(request, outcome, trial, found, numbers)
+
+    summary = performance.summary(trial, ours.scores)
+    class_rates = performance.class_rates(trial, ours.folds)
+    certainty = np.concatenate([fold.certainty for fold in folds])
+    permutation_p = permutation.p_value(summary.loc["balanced_accuracy", "mean"], outcome.under_shuffling)
+
+    profiles = interpretation.profiles(folds, reference)
+    matrix, matrix_std = interpretation.relevance_matrix(folds, reference)
+    prototypes, prototypes_std = interpretation.prototypes(folds, reference)
+    return Validation(
+        estimator=outcome.estimator,
+        scores=ours.scores,
+        summary=summary,
+        class_rates=class_rates,
+        confusion=performance.confusion(trial),
+        roc=performance.roc(trial),
+        roc_std=performance.roc_std(ours.folds),
+        reject_curve=reject_curve(certainty, trial.answers.predicted == trial.truth),
+        relevances=interpretation.relevances(profiles),
+        stability=interpretation.stability(profiles),
+        relevance_matrix=matrix,
+        relevance_matrix_std=matrix_std,
+        eigenvalues=interpretation.eigenvalues(folds),
+        prototypes=prototypes,
+        prototypes_std=prototypes_std,
+        class_means=interpretation.class_means(numbers, sample.y[sample.is_usable], reference),
+        predictions=_predictions(trial, folds, sample, outcome.positive),
+        positive=None if outcome.positive is None else trial.classes.tolist()[outcome.positive],
+        probability_scores=performance.probability_scores(trial),
+        calibration=performance.calibration(trial, outcome.positive),
+        comparison=compare(type(found.estimator).__name__, ours, theirs, study.splits),
+        permutation_p=permutation_p,
+        cautions=(
+            *cautions.on_chance(summary, permutation_p, request.n_permutations),
+            *cautions.on_classes(study, class_rates),
+            *cautions.on_held_out_rows(study, folds),
+            *(str(warning) for warning in outcome.warned if isinstance(warning, UserWarning)),
+        ),
+        _study=study,
+    )
 
 
-def _confusion(fold: Fold, C: int) -> Array:
-    return np.bincount(fold.truth * C + fold.predicted, minlength=C * C).reshape(C, C)
+def _entrant(sample: Sample, outcome: Outcome, answers: Sequence[Answers]) -> Entrant:
+    classes = outcome.reference.model.classes
+    splits = [fold.split for fold in outcome.folds]
+    each = [trial_of(sample, classes, [split], [part]) for split, part in zip(splits, answers, strict=True)]
+    return Entrant(trial_of(sample, classes, splits, answers), each)
 
 
-def _rates(counts: Array) -> dict[str, Array]:
-    """Return each rate for every fold and class."""
-    hits = counts.diagonal(axis1=1, axis2=2)
-    actual = counts.sum(axis=2)
-    called = counts.sum(axis=1)
-    others = actual.sum(axis=1, keepdims=True) - actual
-    return {"sensitivity": hits / actual, "specificity": 1 - (called - hits) / others, "precision": hits / called}
+def _study(request: Request, outcome: Outcome, trial: Trial, found: Unwrapped, numbers: Array) -> Study:
+    sample = request.sample
+    drawn = np.random.default_rng(0).permutation(len(numbers))[:_MOST_DRAWN]
+    is_zero_and_one = trial.classes.tolist() == [0, 1]
+    return Study(
+        data=data_of(sample),
+        scheme=outcome.scheme,
+        splits=[fold.split for fold in outcome.folds],
+        trial=trial,
+        plane=found.model.transform(numbers[drawn])[:, :2],
+        plane_truth=sample.y[sample.is_usable][drawn],
+        plane_predicted=found.model.predict(numbers[drawn]),
+        model_saw_gaps=bool(np.isnan(numbers).any()),
+        is_positive_certain=request.positive is not None or is_zero_and_one,
+        baselines={name: spelled_out(baseline) for name, baseline in request.baselines.items()},
+        fit_params=list(sample.params),
+        n_permutations=request.n_permutations,
+        versions=versions(),
+    )
 
 
-def _class_rates(rates: dict[str, Array], classes: Array) -> pd.DataFrame:
-    table = pd.DataFrame(index=pd.Index(classes, name="class"))
-    for name, rate in rates.items():
-        table[name] = np.nanmean(rate, axis=0)
-        table[f"{name}_std"] = np.nanstd(rate, axis=0, ddof=1)
-    return table
+def _predictions(trial: Trial, folds: Sequence[Fold], sample: Sample, positive: int | None) -> pd.DataFrame:
+    rows = trial.design.rows
+    sizes = [len(fold.split.test) for fold in folds]
+    columns = {
+        "row": rows,
+        "repeat": np.repeat([fold.split.repeat for fold in folds], sizes),
+        "fold": np.repeat([fold.split.fold for fold in folds], sizes),
+    }
+    if sample.groups is not None:
+        columns["group"] = sample.groups[rows]
+    columns["truth"] = trial.classes[trial.truth]
+    columns["prediction"] = trial.classes[trial.answers.predicted]
+    for label, probability in zip(trial.classes, trial.answers.probabilities.T, strict=True):
+        columns[f"p_{label}"] = probability
+    if positive is not None:
+        columns["score"] = trial.answers.scores[:, positive]
 
-
-def _roc(fold: Fold) -> tuple[Array, Array]:
-    """Return each class's curve as a column, and the areas under them. Both are NaN if one side has no row."""
-    n_classes = fold.scores.shape[1]
-    curves = np.full((len(_FALSE_POSITIVE_RATES), n_classes), np.nan)
-    areas = np.full(n_classes, np.nan)
-    for c in range(n_classes):
-        is_positive = fold.truth == c
-        if is_positive.any() and not is_positive.all():
-            false, true, _ = roc_curve(is_positive, fold.scores[:, c])
-            curves[:, c] = np.interp(_FALSE_POSITIVE_RATES, false, true)
-            areas[c] = auc(false, true)
-    return curves, areas
-
-
-def _summary(scores: pd.DataFrame, folds: list[Fold]) -> pd.DataFrame:
-    overlap = np.mean([fold.test_over_train for fold in folds])  # Nadeau and Bengio's correction
-    standard_error = scores.std() * np.sqrt(1 / len(folds) + overlap)
-    return pd.DataFrame({"mean": scores.mean(), "std": scores.std(), "standard_error": standard_error})
-
-
-def _relevances(profiles: pd.DataFrame, ranks: pd.DataFrame) -> pd.DataFrame:
-    table = pd.DataFrame({"mean": profiles.mean(axis=1), "std": profiles.std(axis=1)})
-    table["rank"] = table["mean"].round(12).rank(ascending=False, method="min").astype(int)
-    table["rank_5%"] = np.percentile(ranks, 5, axis=1)
-    table["rank_95%"] = np.percentile(ranks, 95, axis=1)
-    return table.sort_values("rank", kind="stable")
-
-
-def _eigenvalues(folds: list[Fold]) -> pd.DataFrame:
-    spectra = pd.DataFrame([pd.Series(fold.eigenvalues) for fold in folds]).fillna(0)
-    spectra.columns += 1
-    return pd.DataFrame({"mean": spectra.mean(), "std": spectra.std()})
+    is_labelled = isinstance(sample.X, pd.DataFrame | pd.Series)
+    return pd.DataFrame(columns, sample.X.index[rows] if is_labelled else rows)

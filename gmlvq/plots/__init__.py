@@ -6,14 +6,17 @@ bars of one standard deviation. Of more than `top` features, the most relevant a
 A name of more than 40 characters loses its middle.
 """
 
-from ._behaviour import discriminant, learning_curve, reject_curve, roc
+from ._behaviour import discriminant, learning_curve
+from ._held_out import calibration, held_out_scores, reject_curve, roc
 from ._parameters import eigenvalues, prototypes, relevance_matrix, relevances
 from ._style import class_style
 
 __all__ = [
+    "calibration",
     "class_style",
     "discriminant",
     "eigenvalues",
+    "held_out_scores",
     "learning_curve",
     "prototypes",
     "reject_curve",

@@ -1,7 +1,6 @@
 """Pictures of what a model does with data."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
@@ -9,7 +8,6 @@ from sklearn.base import BaseEstimator
 
 from .._core import Array
 from .._estimators.pipelines import unwrap
-from .._findings import Findings
 from .._fit.model import Model
 from ._style import COLOURS, axes, class_style, legend
 
@@ -47,26 +45,32 @@ def discriminant(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None = N
 
     The regions ignore all further axes, so with many classes they are only a guide. The rows that
     the full model gets wrong are ringed. Without `y`, rows are coloured by their prediction. If Λ has
-    rank one, the rows are spread vertically at random.
+    rank one, the rows are spread vertically at random. If they are the training rows, which look
+    better separated than new ones would, the picture says so.
     """
     found = unwrap(estimator)
     model = found.model
-    X = found.prepared(X)
-    predicted = found.estimator.predict(X)
+    predicted = found.estimator.predict(found.prepared(X))
     y = predicted if y is None else np.asarray(y)
     if y.shape != predicted.shape or not np.isin(y, model.classes).all():
         raise ValueError(
             f"y must hold one of the labels {model.classes.tolist()} for each of the {len(predicted)} rows."
         )
 
-    Z = np.asarray(found.estimator.transform(X))[:, :2]
+    numbers = found.numbers(X)
+    ax = axes(ax, 4.6)
+    draw_plane(ax, model, model.transform(numbers)[:, :2], y, predicted, found.was_trained_on(numbers))
+    return ax
+
+
+def draw_plane(ax: Axes, model: Model, Z: Array, y: Array, predicted: Array, is_training: bool) -> None:
+    """Draw the discriminant plot, for rows that are projected already."""
     V = model.transform(model.prototypes)[:, :2]
     is_flat = Z.shape[1] == 1 or np.ptp(Z[:, 1]) <= 1e-9 * np.ptp(Z[:, 0])
     if is_flat:
         Z = np.c_[Z[:, 0], np.random.default_rng(0).uniform(-1, 1, len(Z))]
         V = np.c_[V[:, 0], np.zeros(len(V))]
 
-    ax = axes(ax, 4.6)
     size = np.clip(6000 / len(Z), 3, 18)
     labels = model.classes.tolist()
     handles = []
@@ -83,10 +87,9 @@ def discriminant(estimator: BaseEstimator, X: ArrayLike, y: ArrayLike | None = N
         labels.append("misclassified")
 
     _regions(ax, model, V, n_axes=1 if is_flat else 2)
-    ax.set_xlabel("first axis of Λ")
+    ax.set_xlabel("first axis of Λ (training rows)" if is_training else "first axis of Λ")
     ax.set_ylabel("no second axis: random spread" if is_flat else "second axis of Λ")
     legend(ax, handles, labels)
-    return ax
 
 
 def learning_curve(estimator: BaseEstimator, ax: Axes | None = None) -> Axes:
@@ -95,34 +98,4 @@ def learning_curve(estimator: BaseEstimator, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     ax.plot(history, color=COLOURS[0])
     ax.set(xlabel="iteration", ylabel="objective")
-    return ax
-
-
-def roc(validation: Findings, ax: Axes | None = None) -> Axes:
-    """Draw the averaged ROC curve of each class against the rest; of two classes, that of the second."""
-    n_classes = validation.roc.shape[1]
-    shown = [1] if n_classes == 2 else list(range(n_classes))
-    rates = validation.roc.index.to_numpy()
-
-    ax = axes(ax)
-    handles = []
-    for c in shown:
-        mean = validation.roc.iloc[:, c]
-        std = validation.roc_std.iloc[:, c]
-        colour = class_style(c)["color"]
-        handles += ax.plot(np.r_[0, rates], np.r_[0, mean], color=colour)
-        ax.fill_between(rates, mean - std, np.minimum(mean + std, 1), color=colour, alpha=0.2, linewidth=0)
-    ax.plot([0, 1], [0, 1], ":", color=COLOURS[-1])
-    ax.set(xlabel="false positive rate", ylabel="true positive rate")
-    legend(ax, handles, list(validation.roc.columns[shown]))
-    return ax
-
-
-def reject_curve(source: Findings | pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw accuracy against the share of rows rejected, from a validation or the table of ``model.reject_curve``."""
-    curve = source.reject_curve if isinstance(source, Findings) else source
-    curve = curve[curve["rejected"] <= 0.9]  # beyond that, too few rows are left to mean anything
-    ax = axes(ax)
-    ax.plot(curve["rejected"], curve["accuracy"], color=COLOURS[0])
-    ax.set(xlabel="share of rows rejected", ylabel="accuracy on the rest")
     return ax

@@ -1,22 +1,24 @@
 """Pictures of what a model has learned."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import BaseEstimator
 
 from .._core.checks import check_integer
 from .._findings import Findings, leading, portrait_of
-from ._style import COLOURS, as_typed, axes, class_style, legend, shortened
+from ._style import COLOURS, as_typed, axes, class_style, legend, name_rows, shortened
 
 Source: TypeAlias = BaseEstimator | Findings
 
+_STROKE: dict[str, Any] = {"markersize": 10, "markeredgewidth": 1.6}
 
-def _name_rows(ax: Axes, names: list[str], n_all: int) -> None:
-    ax.set_yticks(range(len(names)), shortened(names), fontsize="small", **as_typed(names))
-    ax.set_ylim(len(names) - 0.5, -0.5)
+
+def _name_features(ax: Axes, names: list[str], n_all: int) -> None:
+    name_rows(ax, names)
     if len(names) < n_all:
         ax.set_ylabel(f"{len(names)} most relevant of {n_all} features")
 
@@ -28,8 +30,8 @@ def relevances(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes
     values = portrait.relevances[shown]
 
     ax = axes(ax, 1.2 + 0.2 * len(shown))
-    ax.barh(range(len(shown)), values.mean, xerr=values.std, color=COLOURS[0], ecolor=COLOURS[1])
-    _name_rows(ax, [portrait.features[i] for i in shown], len(portrait.features))
+    ax.barh(range(len(shown)), values.mean, xerr=values.bars_above_zero, color=COLOURS[0], ecolor=COLOURS[1])
+    _name_features(ax, [portrait.features[i] for i in shown], len(portrait.features))
     ax.set_xlabel("relevance")
     return ax
 
@@ -51,7 +53,7 @@ def relevance_matrix(source: Source, ax: Axes | None = None, *, top: int = 30, s
         image = ax.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit)
         label = "entry of Λ"
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label=label)
-    _name_rows(ax, names, len(portrait.columns))
+    _name_features(ax, names, len(portrait.columns))
     ax.set_xticks(range(len(names)), shortened(names), rotation=90, fontsize="small", **as_typed(names))
     return ax
 
@@ -63,7 +65,7 @@ def eigenvalues(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axe
     values = spectrum[shown]
 
     ax = axes(ax)
-    ax.bar(shown + 1, values.mean, yerr=values.std, color=COLOURS[0], ecolor=COLOURS[1])
+    ax.bar(shown + 1, values.mean, yerr=values.bars_above_zero, color=COLOURS[0], ecolor=COLOURS[1])
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.set(xlabel="index", ylabel="eigenvalue of Λ", xlim=(0.4, len(shown) + 0.6))
     if len(shown) < len(spectrum.mean):
@@ -72,7 +74,10 @@ def eigenvalues(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axe
 
 
 def prototypes(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes:
-    """Draw each prototype's features, in standard deviations from the training mean, the most relevant on top."""
+    """Draw each prototype's features, in standard deviations from the training mean, the most relevant on top.
+
+    A validation adds the class means, as upright strokes.
+    """
     portrait = portrait_of(source)
     model = portrait.model
     shown = leading(portrait.column_relevances, check_integer("top", top))
@@ -90,8 +95,17 @@ def prototypes(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes
         scores = (values.mean - mean) / std
         handles[c] = ax.errorbar(scores, rows, xerr=error, linestyle="", markersize=5, **class_style(c))
 
-    _name_rows(ax, [portrait.columns[i] for i in shown], len(portrait.columns))
+    keys: list[object] = list(handles.values())
+    labels = model.classes.tolist()
+    if portrait.findings is not None and portrait.findings.class_means is not None:
+        for c, class_mean in enumerate(portrait.findings.class_means.to_numpy()[:, shown]):
+            rows = np.arange(len(shown)) + offsets[model.metric.labels == c].mean()
+            ax.plot((class_mean - mean) / std, rows, "|", color=class_style(c)["color"], **_STROKE)
+        keys.append(Line2D([], [], marker="|", linestyle="", color="black", **_STROKE))
+        labels.append("class mean")
+
+    _name_features(ax, [portrait.columns[i] for i in shown], len(portrait.columns))
     ax.set_xlabel("standard deviations from the mean")
     ax.grid(axis="y", alpha=0.3)
-    legend(ax, list(handles.values()), model.classes.tolist())
+    legend(ax, keys, labels)
     return ax

@@ -54,6 +54,12 @@ def as_typed(texts: Iterable[object]) -> dict[str, Any]:
     }
 
 
+def name_rows(ax: Axes, names: Sequence[object]) -> None:
+    """Write the names down the vertical axis, at 0, 1, and so on."""
+    ax.set_yticks(range(len(names)), shortened(names), fontsize="small", **as_typed(names))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
 def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[object]) -> None:
     """Put the legend above the axes, unless it has too many entries to read."""
     if len(labels) <= 14:

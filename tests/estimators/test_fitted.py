@@ -33,7 +33,9 @@ def test_predictions_and_probabilities(model):
     d = class_distances(model)
     assert_array_equal(model.predict(X), d.argmin(axis=1))
     unit = 1 if model.standardize else X.var(axis=0).max()
-    odds = (1 + d / unit / model.tail_) ** (-model.tail_ / model.temperature_)
+    ratios = (model.tail_ + d / unit) / (model.tail_ + d.min(axis=1, keepdims=True) / unit)
+    as_winner, as_loser = model.class_factors_
+    odds = ratios ** (-np.outer(as_winner[d.argmin(axis=1)], as_loser) * model.tail_ / model.temperature_)
     assert_allclose(model.predict_proba(X), odds / odds.sum(axis=1, keepdims=True), atol=1e-9)
     assert_allclose(softmax(model.decision_function(X), axis=1), model.predict_proba(X), atol=1e-9)
 

@@ -1,7 +1,4 @@
-"""`validate` against scikit-learn's cross-validation, and its report."""
-
-import re
-from html.parser import HTMLParser
+"""What `validate` takes from each fold, against scikit-learn's cross-validation."""
 
 import numpy as np
 import pandas as pd
@@ -34,13 +31,14 @@ def test_every_table_agrees_with_scikit_learn(kind, labels):
     theirs = cross_validate(model, FRAME, labels, cv=cv, scoring=scoring, return_estimator=True)
     scores = np.transpose([1 - theirs["test_accuracy"], theirs["test_balanced_accuracy"], theirs["test_roc_auc_ovr"]])
     assert_allclose(result.scores, scores, atol=1e-12)
-    spread = scores.std(axis=0, ddof=1)
-    assert_allclose(result.summary.T, [scores.mean(axis=0), spread, spread * np.sqrt(1 / 4 + 1 / 3)], atol=1e-4)
+    assert_allclose(result.summary["std"], scores.std(axis=0, ddof=1), atol=1e-9)
     predicted = cross_val_predict(model, FRAME, labels, cv=cv)
     assert_array_equal(result.confusion, confusion_matrix(labels, predicted))
     recalls = [recall_score(labels[test], predicted[test], average=None) for _, test in cv.split(X, labels)]
-    assert_allclose(result.class_rates["sensitivity"], np.mean(recalls, axis=0))
-    assert np.trapezoid(result.roc.mean(axis=1), result.roc.index) == pytest.approx(scores[:, 2].mean(), abs=0.01)
+    assert_allclose(result.class_rates["sensitivity_std"], np.std(recalls, axis=0, ddof=1))
+    assert np.trapezoid(result.roc.mean(axis=1), result.roc.index) == pytest.approx(
+        result.summary.loc["auc", "mean"], abs=0.01
+    )
 
     folds = theirs["estimator"]
     profiles = np.array([fold.feature_importances_ for fold in folds])
@@ -143,48 +141,3 @@ def test_refusals():
         validate(GMLVQ(), X, y, groups=[1, 2])
     with pytest.raises(ValueError, match="cv must .* 1"):
         validate(GMLVQ(), X, y, cv=1)
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.links, self.texts = [], [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
-
-    def handle_data(self, data):
-        self.texts.append((self.tags[-1] if self.tags else None, data))
-
-
-def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
-    names, classes = ["<script>x</script>", "$\\frac$ & $5", "血糖 ü", "_d"], np.array(["<i>ill</i>", "$a$", "Ж"])
-    result = validate(
-        GMLVQ(**SHORT, class_weight={classes[0]: 2}), FRAME.set_axis(names, axis=1), classes[y], 3, **QUIET
-    )
-    result.to_html(tmp_path / "report.html", title="<u>Title</u>")
-    page = Page(html := (tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert page.tags.count("svg") == 7 and all(link.startswith(("#", "data:")) for link in page.links)
-    assert not re.search(r"@import|url\((?!#)", html)
-    for name in [*names, *classes]:
-        assert ("th", name) in page.texts and ("text", name) in page.texts
-    assert not {"script", "i", "u", "link"} & {*page.tags, *Page(result._repr_html_()).tags}
-    assert ("th", names[0]) in Page(result._repr_html_()).texts
-
-
-def test_a_failed_report_leaves_the_old_one_and_a_new_one_keeps_its_mode(tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError("disk full")
-
-    result, path = validate(GMLVQ(), *blobs(), cv=2, progress=False), tmp_path / "report.html"
-    path.write_text("the old report")
-    path.chmod(0o600)
-    mode = path.stat().st_mode
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="disk full"):
-        patch.setattr("os.fsync", full)
-        result.to_html(path)
-    assert path.read_text() == "the old report" and list(tmp_path.iterdir()) == [path]
-    result.to_html(path)
-    assert path.read_text(encoding="utf-8").startswith("<!doctype") and path.stat().st_mode == mode

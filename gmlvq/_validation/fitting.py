@@ -1,0 +1,97 @@
+"""Fitting a copy of any estimator to some rows, so that the groups also hold in the splits that it makes itself."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.preprocessing import TargetEncoder
+
+from .._core import Array
+from .._estimators.base import Estimator
+from .sample import Sample
+from .splits import shared_group
+
+
+def fit_to(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseEstimator:
+    copy = clone(estimator)
+    X = sample.features(rows)
+    y = sample.y[rows]
+    asked = {}
+    if sample.groups is not None:
+        asked = _inner_schemes(copy)
+        copy.set_params(**{name: _inner_splits(name, cv, X, y, sample.groups[rows]) for name, cv in asked.items()})
+    copy.fit(X, y, **sample.params_of(rows))
+    return copy.set_params(**asked)  # the lists of rows would be wrong for any other table
+
+
+@contextmanager
+def recording(prefix: str = "") -> Iterator[list[Warning]]:
+    """Hold warnings back, and yield a list that has them once the block has ended."""
+    warned: list[Warning] = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield warned
+    warned += [entry.category(f"{prefix}{entry.message}") for entry in caught]
+
+
+def _parts(estimator: BaseEstimator) -> dict[str, Any]:
+    """Return the estimator and all that is nested in it, each under the prefix of its parameters."""
+    nested = {f"{name}__": part for name, part in estimator.get_params().items() if isinstance(part, BaseEstimator)}
+    return {"": estimator} | nested
+
+
+def _inner_schemes(estimator: BaseEstimator) -> dict[str, Any]:
+    """Return the `cv` of each part that splits the rows, under its full name."""
+    parts = _parts(estimator)
+    # A target encoder takes no list of splits, and chooses nothing by them.
+    splitting = {
+        prefix: part
+        for prefix, part in parts.items()
+        if "cv" in part.get_params(deep=False) and not isinstance(part, TargetEncoder)
+    }
+    for prefix, part in splitting.items():
+        is_nested = any(prefix.startswith(other) and prefix != other for other in splitting)
+        is_resampled = any(hasattr(step, "fit_resample") and not at.startswith(prefix) for at, step in parts.items())
+        if is_nested or is_resampled:
+            raise ValueError(
+                f"groups cannot reach the {type(part).__name__}, which splits rows that another step has already "
+                "split or resampled, and would tune itself on a leak. Keep one search, and make it the outermost step."
+            )
+    return {f"{prefix}cv": part.cv for prefix, part in splitting.items()}
+
+
+def _inner_splits(name: str, cv: Any, X: Any, y: Array, groups: Array) -> list[tuple[Array, Array]]:
+    splitter = cv
+    if cv is None or isinstance(cv, int | np.integer):
+        splitter = StratifiedGroupKFold(cv or 5)
+    if hasattr(splitter, "split") and not isinstance(splitter, str):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            splits = list(splitter.split(X, y, groups))
+        if all(shared_group(groups, *split) is None for split in splits):
+            return splits
+    raise ValueError(
+        f"The estimator's own {name}={cv!r} does not respect groups, so it would tune itself on a leak. "
+        "Give it a number of folds, or a splitter such as StratifiedGroupKFold."
+    )
+
+
+def refuse_frozen(estimator: BaseEstimator) -> None:
+    for part in _parts(estimator).values():
+        if isinstance(part, FrozenEstimator) and hasattr(part, "predict"):
+            raise ValueError(
+                "A FrozenEstimator is not refitted in the folds, so no row would be held out from it. Pass the "
+                'estimator within it; or, to test it on rows that it has never seen, pass cv="prefit".'
+            )
+
+
+def answering_every_row(estimator: BaseEstimator) -> BaseEstimator:
+    """Return a copy whose models do not refuse a row that has none of the columns which a selector chose."""
+    if isinstance(estimator, Estimator):
+        return estimator
+    ours = [prefix for prefix, part in _parts(estimator).items() if isinstance(part, Estimator)]
+    return clone(estimator).set_params(**{f"{prefix}empty_rows": "mean" for prefix in ours})
