@@ -23,7 +23,7 @@ lint: $(READY)
 	.venv/bin/mypy
 
 browser-test: $(READY)
-	.venv/bin/pytest -m browser tests/test_browser.py
+	.venv/bin/pytest -m browser tests/browser
 
 faults: $(READY)
 	cd book && ../.venv/bin/python -m experiments.faults

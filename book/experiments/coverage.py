@@ -90,7 +90,10 @@ def one_table(design: Design, seed: int) -> Row:
 
     new_X, new_y, _ = design.draw(20_000 // len(y), rng)
     true = truths(result.estimator, new_X, new_y)
-    return {name: low <= true[name] <= high for name, (low, high) in intervals.items()} | {
+    holds = {name: low <= true[name] <= high for name, (low, high) in intervals.items()}
+    return holds | {
+        "auc_too_good": true["auc"] < intervals["auc"][0],
+        "error_too_good": true["error"] > intervals["error"][1],
         "width": np.ptp(intervals["error"]),
         "warned": any("does not beat chance" in caution for caution in result.cautions),
     }

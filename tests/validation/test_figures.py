@@ -127,7 +127,9 @@ def test_copies_within_a_group_do_not_narrow_an_interval():
     once = validate(model, X[1::2], y[1::2], "prefit").summary
     grouped = validate(model, X.iloc[copies], y[copies], "prefit", copies).summary
     assert_allclose(grouped["standard_error"], once["standard_error"])
-    assert (grouped["low"] <= once["low"] + 0.03).all()
+    ungrouped = validate(model, X.iloc[copies], y[copies], "prefit").summary
+    assert_allclose(grouped["low"], once["low"], atol=0.05)
+    assert (ungrouped["low"] > grouped["low"] + 0.05).all()
 
 
 def test_the_intervals_hold_the_truth_in_a_small_simulation():
