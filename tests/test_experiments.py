@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from experiments import defaults, optimisers, recording, spectral
+from experiments import coverage, defaults, optimisers, probabilities, recording, spectral
 from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 
 needs_data = pytest.mark.skipif(
@@ -63,7 +63,22 @@ def test_the_defaults_are_the_recorded_winners(kind):
     assert (model.gamma, model.tol) == (chosen["gamma"], chosen["tol"])
     assert kind is GLVQ or (model.penalty, model.beta_) == (chosen["penalty"], chosen["beta"])
     old = recorded("defaults_test", name="wine", model=kind.__name__, gaps=0.0)
-    assert defaults.cross_validated("wine", kind.__name__)["brier"] == pytest.approx(old["brier"], abs=0.006)
+    assert defaults.cross_validated("wine", kind.__name__)["error"] == pytest.approx(old["error"], abs=0.006)
+
+
+@pytest.mark.parametrize("model", probabilities.MODELS)
+def test_recorded_probabilities(model):
+    task = {"name": "wine", "most": 100, "model": model}
+    assert probabilities.quality(**task)["log_loss"] == pytest.approx(
+        recorded("probabilities", **task)["log_loss"], rel=0.05
+    )
+
+
+def test_recorded_coverage():
+    task = {"design": "external cohort of 100", "first_seed": 0}
+    new = coverage.batch(**task)
+    assert new == pytest.approx(recorded("coverage", **task)[list(new)].to_dict(), abs=0.051)
+    assert new["width"] == pytest.approx(recorded("coverage", **task)["width"], rel=0.01)
 
 
 def test_an_interrupted_run_resumes_where_it_stopped(tmp_path):

@@ -129,3 +129,37 @@ def test_without_axes_a_plot_makes_a_figure(model):
     figure = plots.discriminant(model, FRAME).figure
     assert figure is plt.gcf()
     plt.close(figure)
+
+
+def test_error_bars_stop_at_zero(ax):
+    noise = np.random.default_rng(0).normal(size=(60, 8))
+    result = validate(GMLVQ(penalty=None), noise, y, 5, n_jobs=1, progress=False)
+    assert (result.relevances["std"] > result.relevances["mean"]).any()
+    assert np.min(np.array(plots.relevances(result, ax).collections[0].get_segments())[..., 0]) == 0
+
+
+@pytest.mark.parametrize("positive", CLASSES[:2])
+def test_the_held_out_pictures_are_of_the_positive_class(positive, ax):
+    result = validate(GMLVQ(), FRAME, CLASSES[y % 2], 3, positive=positive, n_jobs=1, progress=False)
+    assert_allclose(plots.roc(result, ax).lines[0].get_ydata()[1:], result.roc[positive])
+    assert drawn(ax.get_legend().get_texts()) == [positive]
+
+    ax.clear()
+    assert_allclose(plots.calibration(result, ax).lines[1].get_xydata(), result.calibration[["predicted", "observed"]])
+    assert drawn([ax.xaxis.label]) == [f"probability of {positive}"]
+
+    ax.clear()
+    strips = plots.held_out_scores(result, ax).collections
+    for strip, (_, rows) in zip(strips, result.predictions.groupby("truth"), strict=True):
+        assert_allclose(np.sort(strip.get_offsets()[:, 0]), np.sort(rows[f"p_{positive}"]))
+
+
+def test_class_means_stand_beside_the_prototypes(validation, ax):
+    strokes = [line.get_xdata() for line in plots.prototypes(validation, ax).lines if line.get_marker() == "|"]
+    scores = (FRAME - FRAME.mean()) / FRAME.std(ddof=0)
+    assert_allclose(strokes, scores.groupby(CLASSES[y]).mean()[drawn(ax.get_yticklabels())])
+
+
+def test_training_rows_are_called_so(model, ax):
+    assert "training rows" in plots.discriminant(model, FRAME, ax=ax).get_xlabel()
+    assert "training rows" not in plots.discriminant(model, FRAME + 0.1, ax=ax).get_xlabel()

@@ -36,7 +36,7 @@ from .wide_tables import WIDE, default_fit
 TABLES = ["breast_cancer", "digits", "segmentation", "usps"]
 # If so many iterations do not reach the target, their time is a lower bound.
 PROSEMBLE_LIMIT = 600
-PLAIN: Row = {"gamma": 5.0, "penalty": None, "tol": 0.0}
+PLAIN: Row = {"gamma": 5.0, "penalty": None, "tol": 0.0, "calibration": "training"}
 
 
 def standardised(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -149,7 +149,7 @@ def evaluation(P: int, N: int) -> Row:
 
 
 def threads(P: int, N: int) -> Row:
-    (X, y), model = blobs(P, N, 10), GMLVQ(max_iter=20, tol=0.0)
+    (X, y), model = blobs(P, N, 10), GMLVQ(max_iter=20, tol=0.0, calibration="training")
 
     def alone() -> None:
         with limiter.limit(limits=1):

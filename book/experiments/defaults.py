@@ -41,22 +41,13 @@ def build(model: str, settings: Row) -> Any:
 
 
 def cross_validated(name: str, model: str, gaps: float = 0.0, **settings: Any) -> Row:
-    """Return the error and the Brier score over two rounds of five folds, with a share `gaps` of the values erased."""
+    """Return the error over two rounds of five folds, with a share `gaps` of the values erased."""
     X, y = table(name)
     erased = np.random.default_rng(0).random(X.shape) < gaps
     X = np.where(erased & ~erased.all(axis=1, keepdims=True), np.nan, X)
-    truth = np.unique(y) == y[:, None]
     folds = [StratifiedKFold(5, shuffle=True, random_state=seed) for seed in range(2)]
-    p = np.array(
-        [
-            cross_val_predict(build(model, settings), X, y, cv=cv, method="predict_proba")
-            for cv in folds
-        ]
-    )
-    return {
-        "error": np.mean(p.argmax(axis=2) != truth.argmax(axis=1)),
-        "brier": ((p - truth) ** 2).sum(axis=2).mean(),
-    }
+    estimator = build(model, settings | {"calibration": "training"})
+    return {"error": np.mean([cross_val_predict(estimator, X, y, cv=cv) != y for cv in folds])}
 
 
 def best(results: str) -> Row:

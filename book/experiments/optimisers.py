@@ -69,6 +69,7 @@ def one_run(N: int, P: int, dataset: int, method: str, number: int) -> Row:
             omega_init=omega,
             max_iter=EPOCHS,
             tol=0,
+            calibration="training",
         )
         test = cost_and_gradient(
             X_test, y_test, model.fit(X, y).prototypes_, LABELS, model.omega_, GAMMA

@@ -18,7 +18,7 @@ from .tables import HELD_OUT, TUNING, Data, table
 from .timing import fastest
 from .wide_tables import released
 
-# The form of the probabilities and all its constants were chosen on the first list alone.
+# The form of the probabilities and its constants were chosen on the first list.
 DESIGN = [*TUNING, "ad_data", "meats", "golub"]
 TEST = [*HELD_OUT, "pd_speech"]
 MODELS = ["GMLVQ", "LGMLVQ", "GRLVQ", "GLVQ"]
@@ -67,7 +67,7 @@ def time(name: str, most: int, model: str) -> Row:
     now = getattr(gmlvq, model)()
     before = getattr(released(), model)()
     with warnings.catch_warnings(action="ignore"):
-        times = fastest(partial(now.fit, X, y), partial(before.fit, X, y), budget=0.5)
+        times = fastest(partial(now.fit, X, y), partial(before.fit, X, y), budget=0.5, least=5)
     return {"shape": X.shape, "gmlvq": times[0], "release": times[1]}
 
 

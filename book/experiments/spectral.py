@@ -77,6 +77,7 @@ def candidates(table: str) -> dict[str, tuple[Any, Row]]:
         "random_state": 0,
         "max_iter": 60 if large else 150,
         "tol": 1e-5,
+        "calibration": "training",
     }
     plain: Row = shared | {"n_components": 40 if pixels else None}
     methods = {"none": (GMLVQ(**plain, penalty=None), {"gamma": GAMMAS})}
@@ -176,6 +177,7 @@ def figure(number: int, beta: float) -> Row:
         penalty="nuclear",
         beta=beta,
         tol=1e-5,
+        calibration="training",
         random_state=0,
     )
     if number == 2:

@@ -8,11 +8,13 @@ import numpy as np
 from .tables import Data
 
 
-def fastest(*functions: Callable[[], object], budget: float = 3.0) -> list[float]:
+def fastest(
+    *functions: Callable[[], object], budget: float = 3.0, least: int = 3
+) -> list[float]:
     """Return each function's shortest time. They take turns, so that all see the same machine."""
     times: list[list[float]] = []
     end = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
+    while len(times) < least or time.perf_counter() < end:
         times.append([])
         for function in functions:
             start = time.perf_counter()

@@ -64,8 +64,9 @@ def fold_errors(model: BaseEstimator, X: np.ndarray, y: np.ndarray) -> np.ndarra
 
 def default_fit(table: str) -> Row:
     X, y = wide_table(table)
-    now, before = GMLVQ(), released().GMLVQ()
-    idle = [GMLVQ(max_iter=0), released().GMLVQ(max_iter=0)]  # all besides the training
+    now, before = GMLVQ(calibration="training"), released().GMLVQ()
+    # All besides the training.
+    idle = [GMLVQ(calibration="training", max_iter=0), released().GMLVQ(max_iter=0)]
     times = fastest(*(partial(model.fit, X, y) for model in (now, before, *idle)))
     row: Row = dict(
         zip(["gmlvq", "release", "gmlvq_fixed", "release_fixed"], times, strict=True)

@@ -28,5 +28,11 @@ def cigars(size: int = 100, seed: int = 0) -> Data:
 def plain(**changes: Any) -> GMLVQ:
     """Return GMLVQ as the thesis has it, with no standardising and no penalty, and converged as far as it goes."""
     return GMLVQ(
-        gamma=None, penalty=None, standardize=False, tol=1e-14, max_iter=5000, random_state=0
+        gamma=None,
+        penalty=None,
+        standardize=False,
+        tol=1e-14,
+        max_iter=5000,
+        random_state=0,
+        calibration="training",
     ).set_params(**changes)

@@ -218,10 +218,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         return self._apply(model.decision, X, len(model.classes))
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        """Return each class's probability, which is proportional to (1 + d/d₀)^(−d₀/T) for its nearest prototype.
+        """Return each class's probability. The predicted class always has the highest.
 
-        That is exp(−d/T) for small distances d, or if d₀ is infinite. It falls more slowly for large
-        ones, so that a row which resembles no prototype gets no confident answer.
+        If its distance is d*, the log-odds against a class at the distance d are
+        ab (d₀/T) ln((d₀ + d)/(d₀ + d*)), where a and b are the two classes' `class_factors_`. That is
+        about (d − d*)/T near the prototypes, but vanishes for a row that resembles none of them.
         """
         model = model_of(self)
         return self._apply(model.probabilities, X, len(model.classes))

@@ -82,6 +82,10 @@ class GMLVQ(Estimator):
         The standard deviations; one for a constant column, and all ones without `standardize`.
     temperature_, tail_ : float
         The T and d₀ of `predict_proba`. Without `standardize`, they are in units of the widest column's variance.
+    class_factors_ : array of shape (2, C), or None
+        The a and b of `predict_proba`: each class's factor when it is the predicted one, and when it
+        is not. A model from `partial_fit` has none. One that gmlvq 1.0 stored, or that a stream
+        began, also has an infinite `tail_`, and so probabilities in proportion to exp(−d/T).
     cost_history_ : array
         The objective, penalty included, at the start and after each iteration. With 100 columns
         or more and the default penalty, the entries between the first and the last are upper bounds.

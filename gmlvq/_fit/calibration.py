@@ -1,4 +1,4 @@
-"""Fitting the temperature T and the tail d₀, by which a class's probability is proportional to (1 + d/d₀)^(−d₀/T)."""
+"""Fitting what turns distances into probabilities: the tail d₀, the temperature T, and each class's factors."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .._core.table import Table, joined
 from .model import Model, softened
 from .settings import Data
 
-_SAMPLE = 1024  # rows; two numbers need no more
+_SAMPLE = 1024  # rows; so few numbers need no more
 _GAIN = 1.2  # in the log-odds, of the finished model of all rows over a brief one of half of them
 _PRIOR = 16.0  # one over the variance that is expected of the logarithm of a class's factor
 # The golden ratio in 32 bits. Its multiples pick rows evenly, and fall into step with no pattern of labels.

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import Array
+from .._core.memory import require_memory
 from .._core.table import Table, joined
 from ..solvers import LBFGS
 from . import wide
@@ -38,6 +39,8 @@ def held_out_distances(
     if is_untrained or not _is_wanted(model, data, settings):
         return []
 
+    remedy = 'Set calibration="training".'
+    require_memory(2 * data.n_rows * len(model.scale), "Holding rows out for the probabilities", remedy)
     rows = joined(data.table.each(replace))  # in memory, even under Dask
     half = _halves(rows)
     afresh = _afresh(model, settings)
@@ -78,8 +81,9 @@ def _halves(rows: Table) -> Array:
 
 def _first_copies(rows: Table) -> Array:
     """Return for each row the number of the first that has the same class and the same values."""
-    firsts: dict[tuple[int, bytes], int] = {}
-    keys = zip(rows.y.tolist(), map(np.ndarray.tobytes, rows.X), strict=True)
+    firsts: dict[tuple[int, int], int] = {}
+    hashes = [hash(row.tobytes()) for row in rows.X]  # the bytes themselves would be a copy of the table
+    keys = zip(rows.y.tolist(), hashes, strict=True)
     return np.array([firsts.setdefault(key, number) for number, key in enumerate(keys)])
 
 

@@ -93,9 +93,10 @@ def prototypes(source: Source, ax: Axes | None = None, *, top: int = 30) -> Axes
         error = None if values.std is None else values.std / std
         rows = np.arange(len(shown)) + offsets[j]
         scores = (values.mean - mean) / std
-        handles[c] = ax.errorbar(scores, rows, xerr=error, linestyle="", markersize=5, **class_style(c))
+        marks = ax.errorbar(scores, rows, xerr=error, linestyle="", markersize=5, **class_style(c))
+        handles[c] = marks.lines[0]
 
-    keys: list[object] = list(handles.values())
+    keys = list(handles.values())
     labels = model.classes.tolist()
     if portrait.findings is not None and portrait.findings.class_means is not None:
         for c, class_mean in enumerate(portrait.findings.class_means.to_numpy()[:, shown]):

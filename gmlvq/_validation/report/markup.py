@@ -44,10 +44,10 @@ def glossary(entries: Mapping[str, str]) -> str:
     return f"<dl>{''.join(items)}</dl>"
 
 
-def table(cells: pd.DataFrame, most_columns: int = _MOST_COLUMNS) -> str:
+def table(cells: pd.DataFrame) -> str:
     """Lay out a table of text, in as many parts as it takes. A cell's further lines are set in small print."""
-    firsts = range(0, cells.shape[1], most_columns)
-    return "\n".join(_one_table(cells.iloc[:, first : first + most_columns]) for first in firsts)
+    firsts = range(0, cells.shape[1], _MOST_COLUMNS)
+    return "\n".join(_one_table(cells.iloc[:, first : first + _MOST_COLUMNS]) for first in firsts)
 
 
 def _one_table(cells: pd.DataFrame) -> str:

@@ -134,8 +134,8 @@ def _prototypes(result: Findings, study: Study) -> Iterator[str]:
     yield heading("Prototypes")
     yield paragraph(
         "A prototype is a made-up row that stands for its class, and a row gets the class of the nearest one.",
-        "Training moves prototypes to where they separate the classes best, which need not be at the class means. So read",
-        "from them in which direction the classes differ, and from the class means by how much.",
+        "Training moves prototypes to where they separate the classes best, which need not be at the class means.",
+        "So read from them in which direction the classes differ, and from the class means by how much.",
         _some(len(shown), len(names)),
     )
     caption = ["Marks are the prototypes, and upright strokes the class means. Zero is the mean of the training rows."]
@@ -147,7 +147,7 @@ def _prototypes(result: Findings, study: Study) -> Iterator[str]:
     resolution = pd.Series(model.columns.std / 50, names)[shown]
     for label in model.classes[:_MOST_CLASSES]:
         yield heading(f"Class “{label}”", 3)
-        yield table(_prototype_cells(result, label, resolution), most_columns=2)
+        yield table(_prototype_cells(result, label, resolution))
     if len(model.classes) > _MOST_CLASSES:
         yield paragraph(f"Only {_MOST_CLASSES} classes are shown. The result's table “prototypes” has them all.")
 
@@ -163,7 +163,7 @@ def _prototype_cells(result: Findings, label: object, resolution: pd.Series) -> 
         value = written(result.prototypes.iloc[j])
         spread = result.prototypes_std.iloc[j][resolution.index]
         title = f"prototype {number}" if len(places) > 1 else "prototype"
-        cells[title] = value.where(spread.isna(), value + " ± " + written(spread))
+        cells[title] = value.where(spread.isna(), value + "\n± " + written(spread))
     return pd.DataFrame(cells).rename_axis("feature")
 
 
@@ -175,7 +175,7 @@ def _matrix(result: Findings, study: Study) -> Iterator[str]:
         plots.relevance_matrix(result, ax, top=_TOP)
         ax.set_xticks(range(len(names)), numbers, rotation=0)
         ax.set_yticks(range(len(names)), numbers)
-        ax.set_ylabel("")
+        ax.set(ylabel="", aspect="auto")  # at a fixed aspect the layout would cut the colour bar's label off
 
     matrix = figure(
         draw,
