@@ -348,3 +348,9 @@ def test_a_workbook_with_a_cover_and_a_margin(tmp_path):
 @pytest.mark.parametrize("content", ["", HEADER])
 def test_a_file_without_data_is_refused(read, content):
     assert re.search("no data|do not make a table", refusal(read, content))
+
+
+@pytest.mark.parametrize("codes", [["250.1", "250.10"], ["01", "1"]])
+def test_codes_that_are_equal_as_numbers_stay_two_classes(read, codes):
+    _, labels = read(CLEAN.replace("case", codes[0]).replace("control", codes[1]))
+    assert labels.tolist() == [codes[0]] * 5 + [codes[1]] * 5

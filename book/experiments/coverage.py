@@ -66,7 +66,7 @@ def truths(model: GMLVQ, X: np.ndarray, y: np.ndarray) -> Row:
         "auc": metrics.roc_auc_score(y, p[:, 1] if last == 1 else p, multi_class="ovr"),
         "sensitivity": np.mean(predicted[y == last] == last),
         "log_loss": metrics.log_loss(y, p),
-        "brier": metrics.brier_score_loss(y, p, scale_by_half=False),
+        "brier": metrics.brier_score_loss(y, p),
     }
 
 

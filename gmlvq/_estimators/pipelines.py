@@ -27,11 +27,22 @@ class Unwrapped:
     model: Model
     before: list[BaseEstimator]
     lineage: Lineage
-    is_one_of_several: bool  # which a calibrator averages
+    wrappers: list[BaseEstimator]  # the outermost first
 
     @property
     def names(self) -> list[str]:
         return self.lineage.names
+
+    @property
+    def is_one_of_several(self) -> bool:
+        """Whether a calibrator averages further models with this one."""
+        return any(len(getattr(wrapper, "calibrated_classifiers_", ())) > 1 for wrapper in self.wrappers)
+
+    @property
+    def overruled_by(self) -> str | None:
+        """The kind of wrapper that decides the class by a rule of its own, if there is one."""
+        deciders = CalibratedClassifierCV | FixedThresholdClassifier | TunedThresholdClassifierCV
+        return next((type(wrapper).__name__ for wrapper in self.wrappers if isinstance(wrapper, deciders)), None)
 
     def prepared(self, X: ArrayLike) -> ArrayLike:
         """Return X as the estimator is given it."""
@@ -54,13 +65,13 @@ class Unwrapped:
 
 def unwrap(estimator: BaseEstimator) -> Unwrapped:
     before: list[BaseEstimator] = []
-    is_one_of_several = False
+    wrappers = []
     while not isinstance(estimator, Estimator):
-        is_one_of_several |= len(getattr(estimator, "calibrated_classifiers_", ())) > 1
+        wrappers.append(estimator)
         steps, estimator = _peeled(estimator)
         before += steps
     model = model_of(estimator)
-    return Unwrapped(estimator, model, before, trace(before, header_of(estimator)), is_one_of_several)
+    return Unwrapped(estimator, model, before, trace(before, header_of(estimator)), wrappers)
 
 
 def _peeled(outer: BaseEstimator) -> tuple[list[BaseEstimator], BaseEstimator]:

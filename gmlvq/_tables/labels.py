@@ -51,15 +51,15 @@ def check_labels_like_gaps(contents: Contents, roles: Roles, labels: pd.Series) 
 
 
 def as_classes(contents: Contents, roles: Roles, labels: pd.Series) -> pd.Series:
-    """Return the labels as booleans or numbers if all of them are, and otherwise as text."""
+    """Return the labels as booleans or whole numbers if all of them are, and otherwise as text."""
     column = contents.column(roles.label)
     if labels.str.lower().isin(list(TRUTHS)).all():
         return pd.Series(column.numbers == TRUTHS["true"], name=column.name)
-    if not np.isfinite(column.numbers).all():
+    # A code such as 250.10 or 01 is a name: as a number it would join 250.1 or 1.
+    is_zero_padded = labels.str.match(r"0\d").any()
+    if column.has_fractions or is_zero_padded or not np.isfinite(column.numbers).all():
         _check_spellings(contents.sheet, labels)
         return labels.rename(column.name)
-    if column.has_fractions:
-        return pd.Series(column.numbers, name=column.name)
     return pd.Series(column.numbers.astype(np.int64), name=column.name)
 
 

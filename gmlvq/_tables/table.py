@@ -66,7 +66,7 @@ def read_table(
         Floats, with NaN for an empty cell, ``NA``, ``n/a`` and the like. Its index is the file's
         row names, if it has any.
     y : Series
-        The classes, as numbers or booleans if all of them are, and otherwise as text.
+        The classes, as whole numbers or booleans if all of them are, and otherwise as text.
 
     Examples
     --------

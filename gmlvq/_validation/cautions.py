@@ -2,20 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from .._core import Array
 from .._estimators.inputs import FarRowWarning
-from .._estimators.pipelines import Unwrapped
+from .._estimators.pipelines import Unwrapped, unwrap
 from .._fit.outliers import far_rows
 from .._numbers import fixed
+from .comparison import Entrant
 from .folds import Fold
+from .sample import Sample
 from .study import Study, counted
 
 _FEW = 10  # rows or groups, below which an interval rests on too little
+_MANY_COPIES = 0.1  # of the rows
+_UNEVEN = 0.1  # between two training sets, in the share of a class
 _PARTICULARS = re.compile(r"'[^']*'|[\d.]+")
 
 
@@ -59,11 +64,55 @@ def on_classes(study: Study, class_rates: pd.DataFrame) -> Iterator[str]:
     untested = class_rates.index[class_rates["sensitivity"].isna()]
     if len(untested):
         yield f"No row of {_named(untested)} was tested, so the figures are of the other classes alone."
-    sizes = study.data.class_sizes
-    if (sizes < _FEW).any():
-        yield f"There are fewer than {_FEW} rows of {_named(sizes.index[sizes < _FEW])}, so the rates there are rough."
-    if study.data.n_groups is not None and study.data.n_groups < _FEW:
-        yield f"With only {counted(study.data.n_groups, 'group')}, the intervals and the tests are rough."
+    units = study.data.class_units
+    if (units < _FEW).any():
+        kind = "groups" if study.data.n_groups else "rows"
+        yield (
+            f"There are fewer than {_FEW} {kind} of {_named(units.index[units < _FEW])}, so the intervals and the "
+            "tests are rough."
+        )
+
+
+def on_leaks(study: Study, numbers: Array) -> Iterator[str]:
+    if study.is_external:
+        return
+    if study.frozen_steps:
+        yield (
+            f"The frozen {', '.join(study.frozen_steps)} was not refitted in the folds. If it has seen any of these "
+            "rows, every figure here is too good, even for pure noise."
+        )
+    n_distinct = len({hash(row.tobytes()) for row in numbers})
+    n_copies = len(numbers) - n_distinct
+    if not study.data.n_groups and n_copies > _MANY_COPIES * len(numbers):
+        are_no_accident = numbers.shape[1] > 2 and _n_values(numbers).max() > 0.8 * n_distinct
+        if are_no_accident:
+            yield (
+                f"{n_copies:,} rows are exact copies of others, so a held-out row often has its twin among the "
+                "training rows, and every figure here is too good. Remove them, or keep them together with groups=."
+            )
+
+
+def _n_values(numbers: Array) -> Array:
+    """Count each column's distinct values."""
+    return 1 + (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0)
+
+
+def on_uneven_folds(study: Study, sample: Sample, ours: Entrant) -> Iterator[str]:
+    """The more of a class a fold holds out, the less of it is left to train on, so the model leans the wrong way."""
+    if len(study.splits) == 1:
+        return
+    classes = study.trial.classes
+    shares = [(sample.y[split.train, None] == classes).mean(axis=0) for split in study.splits]
+    if ours.has_every_class_in_every_fold and np.ptp(shares, axis=0).max() < _UNEVEN:
+        return
+    within = ""
+    if ours.has_every_class_in_every_fold:
+        within = f" Within the folds the AUC averages {fixed(ours.scores['auc'].mean(), 2)}."
+    yield (
+        "The folds differ in their shares of the classes, and each training set is poorest in the class that its "
+        "fold holds out. That lowers the pooled figures, the AUC most of all, and can put a classifier that only "
+        f"guesses far below chance.{within} Stratified folds avoid it, and balanced class weights lessen it."
+    )
 
 
 def _named(labels: pd.Index) -> str:
@@ -92,24 +141,43 @@ def on_held_out_rows(study: Study, folds: Sequence[Fold]) -> Iterator[str]:
 
 
 def on_a_cohort(found: Unwrapped, numbers: Array, rows: Array) -> Iterator[Warning]:
-    if found.was_trained_on(numbers):
+    if found.was_trained_on(numbers) or _shares_maxima(found, numbers):
         yield UserWarning(
-            "These look like the very rows on which the model was trained: as many, and with the same extremes. "
-            "If so, every figure here is too good."
+            "These look like the very rows on which the model was trained, or some of them, since their columns have "
+            "the same extremes. If so, every figure here is too good."
         )
     far = far_rows(found.model, numbers, found.names, rows)
     if far is not None:
         yield FarRowWarning(far)
 
 
+def _shares_maxima(found: Unwrapped, numbers: Array) -> bool:
+    """Whether most of the finely measured columns peak at the very value at which they did in training."""
+    is_fine = _n_values(numbers) > max(len(numbers) / 2, _FEW)
+    if found.model.extremes is None or is_fine.sum() < 3:
+        return False
+    is_same = np.fmax.reduce(numbers) == found.model.extremes[1]
+    return bool(is_same[is_fine].mean() >= 0.5)
+
+
+def _by_kind(warned: Iterable[Warning]) -> dict[str, Warning]:
+    """Keep one warning of each kind. Those of a kind differ only in names and numbers."""
+    return {_PARTICULARS.sub("", str(warning)): warning for warning in warned}
+
+
+def _is_of_empty_rows(warning: Warning) -> bool:
+    """Such a warning counts the rows of one fit, and sees only selected columns. They are reported elsewhere."""
+    return "with no measurement at all" in str(warning)
+
+
+def from_the_last_fit(warned: Sequence[Warning], estimator: BaseEstimator) -> Iterator[Warning]:
+    is_wrapped = bool(unwrap(estimator).wrappers)
+    return (warning for warning in _by_kind(warned).values() if not (is_wrapped and _is_of_empty_rows(warning)))
+
+
 def from_the_folds(folds: Sequence[Fold]) -> Iterator[Warning]:
-    """Yield one warning for each kind that the folds raised. Those of a kind differ only in names and numbers."""
-    examples: dict[str, Warning] = {}
-    n_folds: Counter[str] = Counter()
-    for fold in folds:
-        kinds = {_PARTICULARS.sub("", str(warning)): warning for warning in fold.warned}
-        examples = kinds | examples
-        n_folds.update(kinds.keys())
+    examples = _by_kind(warning for fold in folds for warning in fold.warned)
+    n_folds = Counter(kind for fold in folds for kind in _by_kind(fold.warned))
     for kind, example in examples.items():
-        if "with no measurement at all" not in kind:  # those rows are reported under their numbers in the whole table
+        if not _is_of_empty_rows(example):
             yield type(example)(f"In {n_folds[kind]} of {counted(len(folds), 'fold')}, as in this one: {example}")

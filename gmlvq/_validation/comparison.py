@@ -1,16 +1,16 @@
 """Whether two classifiers differ, which were tried on the same rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._core import Array
 from . import performance
-from .intervals import Figure, difference
+from .intervals import Figure
 from .performance import Trial
 from .splits import Split
 
@@ -26,44 +26,54 @@ class Entrant:
     def scores(self) -> pd.DataFrame:
         return performance.scores(self.folds)
 
+    @property
+    def has_every_class_in_every_fold(self) -> bool:
+        return all(fold.prevalence.all() for fold in self.folds)
+
+
+class _Difference(NamedTuple):
+    value: float
+    standard_error: float
+    degrees_of_freedom: float
+
 
 def compare(name: str, ours: Entrant, baselines: Mapping[str, Entrant], splits: Sequence[Split]) -> pd.DataFrame:
-    """Return a row for ours and for each baseline: its figures, and the p-values of their differences from ours."""
-    figures = performance.headline(ours.pooled)
-    have_all_classes = all(fold.prevalence.all() for fold in ours.folds)
-
+    """Return a row for ours and for each baseline: its figures, and how each differs from ours."""
     while name in baselines:
         name += " (validated)"
+    our_figures = performance.headline(ours.pooled)
+    rows = {name: {figure: found.value for figure, found in our_figures.items()}}
 
-    values = {figure: found.value for figure, found in figures.items()}
-    rows = {name: values | {f"p_{figure}": np.nan for figure in figures}}
     for title, baseline in baselines.items():
-        theirs = performance.headline(baseline.pooled)
-        differences = ours.scores - baseline.scores
-        row = {figure: found.value for figure, found in theirs.items()}
-        for figure in figures:
-            if len(splits) > 1 and (have_all_classes or figure == "error"):
-                row[f"p_{figure}"] = _corrected_t_test(differences[figure].to_numpy(), splits)
+        their_figures = performance.headline(baseline.pooled)
+        rows[title] = {figure: found.value for figure, found in their_figures.items()}
+        for figure, our_figure in our_figures.items():
+            if len(splits) > 1 and (ours.has_every_class_in_every_fold or figure == "error"):
+                gap = _over_the_folds(baseline.scores[figure] - ours.scores[figure], splits)
             else:
-                row[f"p_{figure}"] = _paired_by_unit(difference(figures[figure], theirs[figure]))
-        rows[title] = row
+                gap = _over_the_units(their_figures[figure], our_figure)
+            test = _t_test(gap, n_units=our_figure.n_units)
+            rows[title] |= {f"{figure}_{part}": value for part, value in test.items()}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("classifier")
 
 
-def _corrected_t_test(differences: Array, splits: Sequence[Split]) -> float:
-    """Nadeau and Bengio's test, which allows for the overlap of the training sets."""
+def _over_the_folds(differences: pd.Series, splits: Sequence[Split]) -> _Difference:
+    """With Nadeau and Bengio's correction for the overlap of the training sets."""
     k = len(splits)
     test_over_train = sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
-    variance = differences.var(ddof=1) * (1 / k + test_over_train)
-    return _two_sided(differences.mean(), np.sqrt(variance), k - 1)
+    variance = differences.var() * (1 / k + test_over_train)
+    return _Difference(differences.mean(), np.sqrt(variance), k - 1)
 
 
-def _paired_by_unit(gap: Figure) -> float:
+def _over_the_units(theirs: Figure, ours: Figure) -> _Difference:
     """For one test set, or for folds too small to have the figure."""
-    return _two_sided(gap.value, gap.standard_error, gap.n_units - 1)
+    gap = replace(ours, value=theirs.value - ours.value, pulls=theirs.pulls - ours.pulls)
+    return _Difference(gap.value, gap.standard_error, gap.n_units - 1)
 
 
-def _two_sided(value: float, standard_error: float, degrees_of_freedom: float) -> float:
-    if abs(value) < 1e-12:
-        return 1.0
-    return float(2 * stats.t.sf(np.divide(abs(value), standard_error), degrees_of_freedom))
+def _t_test(gap: _Difference, n_units: float) -> dict[str, float]:
+    t = 0.0 if abs(gap.value) < 1e-12 else np.divide(abs(gap.value), gap.standard_error)
+    p = 2 * stats.t.sf(t, gap.degrees_of_freedom)
+    least_p = 2 * 0.5**n_units  # of all units favouring the same classifier by luck
+    reach = stats.t.isf(0.025, gap.degrees_of_freedom) * gap.standard_error
+    return {"difference": gap.value, "low": gap.value - reach, "high": gap.value + reach, "p": np.maximum(p, least_p)}

@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.validation import has_fit_parameter
 
 from .._core import Array
 from .._estimators.base import Estimator
@@ -81,12 +83,21 @@ def _inner_splits(name: str, cv: Any, X: Any, y: Array, groups: Array) -> list[t
 
 
 def refuse_frozen(estimator: BaseEstimator) -> None:
-    for part in _parts(estimator).values():
-        if isinstance(part, FrozenEstimator) and hasattr(part, "predict"):
-            raise ValueError(
-                "A FrozenEstimator is not refitted in the folds, so no row would be held out from it. Pass the "
-                'estimator within it; or, to test it on rows that it has never seen, pass cv="prefit".'
-            )
+    if any(is_classifier(part) for part in frozen_parts(estimator)):
+        raise ValueError(
+            "A FrozenEstimator is not refitted in the folds, so no row would be held out from it. Pass the "
+            'estimator within it; or, to test it on rows that it has never seen, pass cv="prefit".'
+        )
+
+
+def frozen_parts(estimator: BaseEstimator) -> list[BaseEstimator]:
+    return [part.estimator for part in _parts(estimator).values() if isinstance(part, FrozenEstimator)]
+
+
+def for_baseline(sample: Sample, baseline: BaseEstimator) -> Sample:
+    """Keep those arguments of `fit` that the baseline takes too."""
+    params = {name: value for name, value in sample.params.items() if has_fit_parameter(baseline, name)}
+    return replace(sample, params=params)
 
 
 def answering_every_row(estimator: BaseEstimator) -> BaseEstimator:

@@ -17,7 +17,7 @@ from .._findings import leading
 from .._fit.model import Model
 from .._fit.outliers import are_far
 from .answers import Answers, answers_of
-from .fitting import fit_to, recording
+from .fitting import fit_to, for_baseline, recording
 from .sample import Sample
 from .splits import Split
 
@@ -75,7 +75,7 @@ def run_fold(
         rivals = {}
         for name, baseline in baselines.items():
             with recording(f"the baseline {name!r}: ") as of_baseline:
-                rivals[name] = fit_to(baseline, replace(sample, params={}), split.train)
+                rivals[name] = fit_to(baseline, for_baseline(sample, baseline), split.train)
             warned += of_baseline
         return replace(try_out(split, fitted, rivals, sample, reference), warned=tuple(warned))
     except Exception as error:

@@ -42,19 +42,19 @@ class Figure:
         return float(np.sqrt(self.overlap * (self.pulls @ self.pulls) * self.n_units / (self.n_units - 1)))
 
     @property
-    def _quantile(self) -> float:
-        return float(stats.t.isf(0.025, max(self.n_units - 1, 1)))
+    def n_independent(self) -> float:
+        """How many independent rows a share rests on: as many as would vary as much, but no more than there are."""
+        if not self.standard_error > 1e-12:  # no unit differs, and so the rows of one may be as alike as copies
+            return self.n_units
+        return min(self.overlap * self.value * (1 - self.value) / self.standard_error**2, self.n_rows)
 
     def share_interval(self) -> tuple[float, float]:
-        """Wilson's interval, for as many independent rows as would vary as much as this figure does."""
-        p = self.value
-        if self.standard_error > 1e-12:
-            n = min(p * (1 - p) / self.standard_error**2, self.n_rows / self.overlap)
-            n *= (stats.t.isf(0.025, self.n_rows - 1) / self._quantile) ** 2  # few groups tell their variance poorly
-        elif self.n_units:  # the rows do not show their variance, so only whole units count
-            n = self.n_units / self.overlap
-        else:
+        """Return Wilson's score interval for so many rows."""
+        if not self.n_units:
             return np.nan, np.nan
+        n = self.n_independent / self.overlap
+        n *= min(_quantile(self.n_rows) / _quantile(self.n_units), 1) ** 2  # few groups tell their variance poorly
+        p = self.value
         middle = (n * p + _Z**2 / 2) / (n + _Z**2)
         reach = _Z * np.sqrt(n * p * (1 - p) + _Z**2 / 4) / (n + _Z**2)
         return float(np.clip(middle - reach, 0, p)), float(np.clip(middle + reach, p, 1))
@@ -65,13 +65,17 @@ class Figure:
         It allows for one more unit with the loss of a confident `mistake`, which a small sample may just have missed.
         """
         unseen = mistake / self.n_units
-        variance = (self.standard_error * self._quantile / _Z) ** 2 + unseen**2
+        variance = (self.standard_error * _quantile(self.n_units) / _Z) ** 2 + unseen**2
 
         def gamma(mean: float, share: float) -> float:
             return float(stats.gamma.ppf(share, mean**2 / variance, scale=variance / mean))
 
         low = gamma(self.value, 0.025) if self.value > 0 else 0.0
         return low, gamma(self.value + unseen, 0.975)
+
+
+def _quantile(n: float) -> float:
+    return float(stats.t.isf(0.025, max(n - 1, 1)))
 
 
 def mean(values: Array, design: Design, among: Array | None = None) -> Figure:
@@ -113,7 +117,7 @@ def average(figures: Sequence[Figure]) -> Figure:
     return Figure(
         value=float(np.mean([figure.value for figure in known])),
         pulls=pulls,
-        n_rows=_worth(figure.n_rows for figure in known),
+        n_rows=_worth(figure.n_independent for figure in known),
         n_units=min(_worth(figure.n_units for figure in known), len(pulls)),
         overlap=known[0].overlap,
     )
@@ -123,7 +127,3 @@ def _worth(sizes: Iterable[float]) -> float:
     """Return how many rows, in classes of equal size, would give as precise an average."""
     inverses = 1 / np.fromiter(sizes, float)
     return float(len(inverses) ** 2 / inverses.sum())
-
-
-def difference(first: Figure, second: Figure) -> Figure:
-    return Figure(first.value - second.value, first.pulls - second.pulls, first.n_rows, first.n_units, first.overlap)

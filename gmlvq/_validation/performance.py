@@ -130,9 +130,11 @@ def probability_scores(trial: Trial) -> pd.DataFrame:
     p = trial.answers.probabilities
     own = p[np.arange(len(p)), trial.truth]
     prevalence = trial.prevalence
-    losses = {"log_loss": -np.log(own.clip(np.finfo(float).eps)), "brier": (p**2).sum(axis=1) - 2 * own + 1}
-    chances = {"log_loss": -np.log(prevalence[trial.truth]).mean(), "brier": 1 - prevalence @ prevalence}
-    mistakes = {"log_loss": np.log(len(np.unique(trial.design.rows)) + 2), "brier": 2.0}
+    scale = 0.5 if len(trial.classes) == 2 else 1.0  # by custom, the Brier score of two classes counts one of them
+    squared_error = (p**2).sum(axis=1) - 2 * own + 1
+    losses = {"log_loss": -np.log(own.clip(np.finfo(float).eps)), "brier": scale * squared_error}
+    chances = {"log_loss": -np.log(prevalence[trial.truth]).mean(), "brier": scale * (1 - prevalence @ prevalence)}
+    mistakes = {"log_loss": np.log(len(np.unique(trial.design.rows)) + 2), "brier": 2 * scale}
 
     rows = {}
     for name, loss in losses.items():

@@ -9,8 +9,9 @@ import pandas as pd
 from .._core.checks import check_number
 from .._files import is_special, replacing
 from .._findings import Findings, present
+from .methods import methods
 from .performance import threshold
-from .study import Study, counted, methods
+from .study import Study, counted
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,13 +44,16 @@ class Validation(Findings):
     positive : label
         The positive one of two classes, and otherwise None.
     probability_scores : DataFrame
-        The ``log_loss`` and the ``brier`` score, each as ``mean``, ``low``, ``high`` and ``chance``.
+        The ``log_loss`` and the ``brier`` score as scikit-learn has them, each as
+        ``mean``, ``low``, ``high`` and ``chance``.
     calibration : DataFrame
         For bins of the probability of the positive class, or else of the likeliest: its ``predicted``
         mean, the ``observed`` frequency with ``low`` and ``high``, and the bin's ``share`` of the rows.
     comparison : DataFrame
-        The figures of `summary` for our model and each baseline, and as ``p_error`` and so on the
-        two-sided p-value of each difference from ours.
+        The figures of `summary` for our model and each baseline. For each figure, as for ``error``,
+        ``error_difference`` is the baseline's less ours, with ``error_low``, ``error_high`` and the
+        two-sided ``error_p``. It is the mean over the folds where each has the figure, and so can
+        depart from the difference of the pooled figures.
     permutation_p : float or None
         The share of shuffled labels, the real ones included, that reach this balanced accuracy.
     roc, roc_std : DataFrame
@@ -88,11 +92,11 @@ class Validation(Findings):
         labels = study.trial.classes.tolist()
         if check_number("sensitivity", sensitivity, above=0) > 1:
             raise ValueError(f"sensitivity must lie between 0 and 1; got {sensitivity!r}.")
-        if len(labels) != 2:
+        if study.positive is None:
             raise ValueError(f"A threshold is for two classes, but there are {len(labels)}.")
         if not study.is_positive_certain:
             raise ValueError(f"Say which of {labels} is to be detected, by validate(..., positive=).")
-        return threshold(study.trial, labels.index(self.positive), sensitivity)
+        return threshold(study.trial, study.positive, sensitivity)
 
     def __repr__(self) -> str:
         error = self.summary.loc["error", "mean"]

@@ -68,7 +68,8 @@ def validate(
         Repeat the whole validation for so many shuffles of the labels, to get a p-value. It takes
         that many times as long, and the least possible p is 1/(`n_permutations` + 1).
     params : mapping, optional
-        Arguments for the estimator's `fit`, such as ``sample_weight``. The figures are not weighted.
+        Arguments for the estimator's `fit`, such as ``sample_weight``. A baseline gets those that its
+        own `fit` names. The figures are not weighted.
     progress : bool
         Show a progress bar.
     random_state : int, optional
@@ -87,7 +88,7 @@ def validate(
     >>> result = validate(GMLVQ(), X, y, cv=5, baselines={"guess": DummyClassifier()}, progress=False)
     >>> bool(result.summary.loc["error", "high"] < 0.1), result.confusion.shape
     (True, (3, 3))
-    >>> bool(result.comparison.loc["guess", "p_error"] < 0.001)
+    >>> bool(result.comparison.loc["guess", "error_p"] < 0.001)
     True
     """
     request = Request(
@@ -143,7 +144,7 @@ def _cross_validate(estimator: BaseEstimator, request: Request, scheme: Scheme, 
     folds = workers.map(run, splits, unit="fold")
     score = partial(permutation.refitted_score, estimator=estimator, sample=sample, scheme=scheme)
     under_shuffling = workers.map(score, _shuffles(request), unit="shuffle")
-    warned += cautions.from_the_folds(folds)
+    warned = [*cautions.from_the_last_fit(warned, whole), *cautions.from_the_folds(folds)]
     return Outcome(whole, reference, scheme.description, folds, positive, under_shuffling, warned)
 
 

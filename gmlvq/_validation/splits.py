@@ -84,8 +84,7 @@ def choose_scheme(cv: Splitting, has_groups: bool, seed: int | None) -> Scheme:
     if isinstance(cv, str):
         raise ValueError(f'cv must be None, a number of folds, a splitter, a list of splits or "prefit"; got {cv!r}.')
     if not (cv is None or isinstance(cv, int | np.integer)):
-        name = " ".join(repr(cv).split()) if hasattr(cv, "split") else "the splits that were given"
-        return Scheme([check_cv(cv)], name)
+        return Scheme([check_cv(cv)], _name_of(cv))
 
     n_folds = 5 if cv is None else check_integer("cv", cv, 2)
     n_repeats = 10 if cv is None else 1
@@ -94,6 +93,14 @@ def choose_scheme(cv: Splitting, has_groups: bool, seed: int | None) -> Scheme:
     splitters = [kind(n_folds, shuffle=True, random_state=int(rng.integers(2**31))) for _ in range(n_repeats)]
     repeats = f"{n_repeats} repeats of " if n_repeats > 1 else ""
     return Scheme(splitters, f"{repeats}stratified {n_folds}-fold cross-validation (seed {seed})")
+
+
+def _name_of(cv: object) -> str:
+    if not hasattr(cv, "split"):
+        return "the splits that were given"
+    call = " ".join(repr(cv).split())
+    is_readable = not any(clutter in call for clutter in ("array(", " at 0x"))
+    return call if is_readable else type(cv).__name__
 
 
 def class_left_untrained(sample: Sample, splits: list[Split]) -> str | None:

@@ -13,6 +13,7 @@ from .._estimators.rejection import reject_curve
 from . import cautions, interpretation, performance, permutation
 from .answers import Answers
 from .comparison import Entrant, compare
+from .fitting import for_baseline, frozen_parts
 from .folds import Fold
 from .performance import Trial, trial_of
 from .request import Outcome, Request
@@ -74,6 +75,8 @@ def _tables(request: Request, outcome: Outcome) -> Validation:
         permutation_p=permutation_p,
         cautions=(
             *cautions.on_chance(summary, permutation_p, request.n_permutations),
+            *cautions.on_leaks(study, numbers),
+            *cautions.on_uneven_folds(study, sample, ours),
             *cautions.on_classes(study, class_rates),
             *cautions.on_held_out_rows(study, folds),
             *(str(warning) for warning in outcome.warned if isinstance(warning, UserWarning)),
@@ -98,6 +101,7 @@ def _study(request: Request, outcome: Outcome, trial: Trial, found: Unwrapped, n
         scheme=outcome.scheme,
         splits=[fold.split for fold in outcome.folds],
         trial=trial,
+        positive=outcome.positive,
         plane=found.model.transform(numbers[drawn])[:, :2],
         plane_truth=sample.y[sample.is_usable][drawn],
         plane_predicted=found.model.predict(numbers[drawn]),
@@ -105,6 +109,12 @@ def _study(request: Request, outcome: Outcome, trial: Trial, found: Unwrapped, n
         is_positive_certain=request.positive is not None or is_zero_and_one,
         baselines={name: spelled_out(baseline) for name, baseline in request.baselines.items()},
         fit_params=list(sample.params),
+        baselines_without_params=[
+            name
+            for name, baseline in request.baselines.items()
+            if for_baseline(sample, baseline).params.keys() != sample.params.keys()
+        ],
+        frozen_steps=[type(part).__name__ for part in frozen_parts(outcome.estimator)],
         n_permutations=request.n_permutations,
         versions=versions(),
     )

@@ -9,7 +9,10 @@ from sklearn import metrics
 from sklearn import model_selection as selection
 from sklearn.calibration import calibration_curve
 from sklearn.dummy import DummyClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from gmlvq import GLVQ, GMLVQ, validate
@@ -59,7 +62,7 @@ def test_every_row_counts_under_any_splitter(seed):
     assert_allclose(rates["sensitivity"], metrics.recall_score(labels, predicted, average=None))
     assert_allclose(rates["precision"], metrics.precision_score(labels, predicted, average=None, zero_division=np.nan))
     assert_allclose(rates["specificity"], negatives / (negatives + false_alarms))
-    losses = [metrics.log_loss(labels, p), metrics.brier_score_loss(labels, p, scale_by_half=False)]
+    losses = [metrics.log_loss(labels, p), metrics.brier_score_loss(labels, p)]
     assert_allclose(result.probability_scores["mean"], losses)
 
     held_out = result.predictions.sort_values("row")
@@ -104,7 +107,7 @@ def test_chance_is_what_guessing_gets():
     result = validate(GLVQ(), X, y, 3, baselines=baselines, **QUIET)
     assert_allclose(result.summary["chance"], result.comparison.loc["prior"].iloc[:3])
     prior = np.tile([0.25, 0.75], (60, 1))
-    guessed = [metrics.log_loss(y, prior), metrics.brier_score_loss(y, prior, scale_by_half=False)]
+    guessed = [metrics.log_loss(y, prior), metrics.brier_score_loss(y, prior)]
     assert_allclose(result.probability_scores["chance"], guessed)
 
 
@@ -154,8 +157,12 @@ def test_baselines_share_the_folds_and_get_the_corrected_test():
         for name in ("logistic", "svm"):
             gaps = ours - selection.cross_val_score(baselines[name], X, y, cv=cv, scoring=scoring)
             t = stats.ttest_1samp(gaps, 0).statistic / np.sqrt(1 + 10 / 4)
-            assert comparison.loc[name, f"p_{figure}"] == pytest.approx(2 * stats.t.sf(abs(t), 9))
-        assert comparison.loc["GMLVQ", f"p_{figure}"] == 1
+            assert comparison.loc[name, f"{figure}_p"] == pytest.approx(2 * stats.t.sf(abs(t), 9))
+            sign = 1 if figure == "error" else -1
+            assert comparison.loc[name, f"{figure}_difference"] == pytest.approx(sign * gaps.mean())
+            reach = comparison.loc[name, f"{figure}_high"] - comparison.loc[name, f"{figure}_difference"]
+            assert reach == pytest.approx(stats.t.isf(0.025, 9) * gaps.mean() / t)
+        assert comparison.loc["GMLVQ", f"{figure}_p"] == 1
     accuracy = selection.cross_val_score(SVC(), X, y, cv=cv).mean()
     assert comparison.loc["svm", "error"] == pytest.approx(1 - accuracy)
 
@@ -164,14 +171,14 @@ def test_on_a_cohort_baselines_are_paired_by_row():
     ours, theirs = GMLVQ().fit(X[::2], y[::2]), DummyClassifier().fit(X[::2], y[::2])
     result = validate(ours, X[1::2], y[1::2], "prefit", baselines={"prior": theirs})
     errors = [1.0 * (model.predict(X[1::2]) != y[1::2]) for model in (ours, theirs)]
-    assert result.comparison.loc["prior", "p_error"] == pytest.approx(stats.ttest_rel(*errors).pvalue)
+    assert result.comparison.loc["prior", "error_p"] == pytest.approx(stats.ttest_rel(*errors).pvalue)
     assert_array_equal(result.estimator.prototypes_, ours.prototypes_)
     assert result.summary.loc["error", "mean"] == errors[0].mean()
 
 
 def test_a_cohort_that_is_the_training_set_or_in_other_units_is_pointed_out():
     model = GMLVQ().fit(X, y)
-    for cohort, words in [(X, "very rows"), (X.assign(c=1000 * X.c), "Column 'c'")]:
+    for cohort, words in [(X, "very rows"), (X.assign(a=0.0), "very rows"), (X.assign(c=1000 * X.c), "Column 'c'")]:
         with pytest.warns(UserWarning, match=words):
             assert any(words in caution for caution in validate(model, cohort, y, "prefit").cautions)
     controls = validate(model, X[15:], y[15:], "prefit")
@@ -219,6 +226,49 @@ def test_noise_is_called_chance_and_signal_is_not():
     noise = np.random.default_rng(0).normal(size=(60, 300))
     assert "relevances and prototypes mean nothing" in repr(validate(GMLVQ(), noise, np.arange(60) % 2, 5, **QUIET))
     assert validate(GMLVQ(), *blobs(), 5, **QUIET).cautions == ()
+
+
+def test_leaks_that_the_splits_cannot_stop_are_pointed_out():
+    frozen = make_pipeline(FrozenEstimator(SelectKBest(k=2).fit(X, y)), GLVQ())
+    result = validate(frozen, X, y, 3, **QUIET)
+    assert "frozen SelectKBest" in " ".join(result.cautions) and "except the frozen SelectKBest" in result.methods
+
+    thrice = np.tile(np.arange(60), 3)
+    for table, groups, is_leak in [(X, None, True), (X, thrice, False), (X > 0, None, False)]:
+        cautions = validate(GLVQ(), table.iloc[thrice], y[thrice], 3, groups, **QUIET).cautions
+        assert ("120 rows are exact copies" in " ".join(cautions)) == is_leak
+
+
+def test_folds_that_differ_in_their_classes_are_pointed_out():
+    batches = np.repeat(range(4), 30)
+    labels = np.concatenate([np.arange(30) < n for n in (5, 8, 22, 25)])
+    table = np.random.default_rng(2).normal(size=(120, 3)) + 0.5 * labels[:, None]
+    result = validate(GMLVQ(), table, labels, selection.LeaveOneGroupOut(), batches, **QUIET)
+    assert f"Within the folds the AUC averages {result.scores['auc'].mean():.2f}" in " ".join(result.cautions)
+    assert "only guesses" in " ".join(validate(GLVQ(), X[5:25], y[5:25], selection.LeaveOneOut(), **QUIET).cautions)
+
+
+def test_a_class_of_two_patients_widens_the_interval_and_is_pointed_out():
+    patients = np.repeat(range(22), 10)
+    labels = patients < 2
+    table = np.random.default_rng(0).normal(size=(220, 1)) + np.where(labels, 9, 0)[:, None]
+    table[20:60:4] = 9
+    result = validate(GLVQ().fit([[0], [9]], [False, True]), table, labels, "prefit", patients)
+    assert result.summary.loc["balanced_accuracy", "low"] < 0.7
+    assert "fewer than 10 groups of class “True”" in " ".join(result.cautions)
+
+
+def test_baselines_get_the_weights_or_the_methods_say_that_they_did_not():
+    baselines = {"same": GLVQ(), "piped": make_pipeline(GLVQ())}
+    params = {"sample_weight": np.where(y == "case", 9.0, 1)}
+    result = validate(GLVQ(), X, y, 3, baselines=baselines, params=params, **QUIET)
+    assert result.comparison.loc["same", "error_difference"] == 0 != result.comparison.loc["piped", "error_difference"]
+    assert "“piped” did not get sample_weight" in result.methods
+
+
+def test_twelve_rows_cannot_give_a_p_of_zero():
+    result = validate(GLVQ(), *blobs(12, 3, 2, gap=30), 3, baselines={"guess": DummyClassifier()}, **QUIET)
+    assert result.comparison.loc["guess", "auc_p"] == pytest.approx(stats.binomtest(12, 12).pvalue)
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,12 @@ def test_every_figure_and_every_column_is_explained(study):
     _, page, _ = study
     assert all(len(figure.figcaption.text) > 60 for figure in page.find_all("figure"))
     prose = " ".join(part.text for part in page.find_all(["p", "dl"])).lower()
-    titles = {title.text.lower() for title in page.select("thead th")[1:]} - {"", "value", "control"}
+    titles = {title.text.lower() for title in page.select("thead th")[1:]} - {
+        "",
+        "value",
+        "predicted case",
+        "predicted control",
+    }
     assert [title for title in titles if title not in prose] == []
     training, held_out = page.find("h2", string=re.compile("as the model sees")).find_next("div").find_all("figure")
     assert "training rows" in training.svg.text and "Held-out rows" in held_out.figcaption.text

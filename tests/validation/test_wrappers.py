@@ -58,6 +58,8 @@ def test_the_outermost_estimator_answers(name, tmp_path):
     assert result.prototypes.notna().all(axis=None) and result.relevances["mean"].sum() == pytest.approx(1)
     if name in ("calibrated", "elimination", "polars", "texts"):
         result.to_html(tmp_path / "report.html")
+    assert ("not the nearest prototype's" in result.methods) == ("calibrated" in name or "threshold" in name)
+    assert ("resampled by RandomOverSampler" in result.methods) == (name == "resampled")
     if name in ("elimination", "polars"):
         assert result.relevances.index[0] == "e" and len(result.relevances) == 6
 
@@ -145,6 +147,7 @@ def test_a_row_that_lacks_the_chosen_columns_gets_the_mean_rows_answer(estimator
     assert len(result.predictions) == 60
     assert (result.predictions.loc[[30, 50], "prediction"] == "control").all()
     assert any("none of the columns" in caution and "row 3." in caution for caution in result.cautions)
+    assert "Left out" not in " ".join(result.cautions)
 
 
 @pytest.mark.parametrize("inner", [3, selection.GroupKFold(3)])

@@ -52,12 +52,15 @@ def _rows(result: Findings, study: Study) -> Iterator[str]:
 
     def draw(ax: Axes) -> None:
         draw_plane(ax, model, study.plane, study.plane_truth, study.plane_predicted, is_training)
+        ax.set_xlabel(ax.get_xlabel().replace("axis of Λ", "direction"))
+        ax.set_ylabel(ax.get_ylabel().replace("axis of Λ", "direction"))
 
     plane = figure(
         draw,
         "Training rows" if is_training else "The cohort's rows",
         "Each mark is a row, in the two directions to which the final model gives the most weight. Stars are the",
-        "prototypes, the shading is the nearest prototype's class, and rings mark its mistakes.",
+        "prototypes, made-up rows that stand for their classes. The shading is the nearest one's class, and rings",
+        "mark the rows for which that is wrong.",
         flattery if is_training else "",
         sample,
     )
@@ -81,7 +84,7 @@ def relevance_table(result: Findings, study: Study, top: int) -> str:
         cells["relevance"] += " ± " + (100 * shown["std"]).map(partial(fixed, decimals=decimals))
     cells["rank"] = shown["rank"].map("{:,}".format)
     if _has_spread(study):
-        best = np.floor(shown["rank_5%"]).map("{:,.0f}".format)
+        best = np.minimum(np.floor(shown["rank_5%"]), shown["rank"]).map("{:,.0f}".format)
         worst = np.ceil(shown["rank_95%"]).map("{:,.0f}".format)
         cells["range of ranks"] = best + " to " + worst
     return table(cells.rename_axis("feature"))
@@ -133,7 +136,7 @@ def _prototypes(result: Findings, study: Study) -> Iterator[str]:
 
     yield heading("Prototypes")
     yield paragraph(
-        "A prototype is a made-up row that stands for its class, and a row gets the class of the nearest one.",
+        "A prototype is a made-up row that stands for its class, and a row is judged by which one is nearest.",
         "Training moves prototypes to where they separate the classes best, which need not be at the class means.",
         "So read from them in which direction the classes differ, and from the class means by how much.",
         _some(len(shown), len(names)),

@@ -7,12 +7,14 @@ import pandas as pd
 from ..._estimators.pipelines import unwrap
 from ..._findings import Findings
 from ..._numbers import percent
-from ..study import Study, counted, methods, spelled_out
+from ..methods import methods
+from ..study import Study, counted, spelled_out
 from .markup import caution, glossary, heading, paragraph, table
 
 
 def sections(result: Findings, study: Study) -> Iterator[str]:
     yield from cautions(result)
+    yield _in_short(result)
     yield from _data(result, study)
     yield from _splits(study)
     yield from _settings(result, study)
@@ -22,6 +24,15 @@ def sections(result: Findings, study: Study) -> Iterator[str]:
 
 def cautions(result: Findings) -> Iterator[str]:
     return map(caution, result.cautions)
+
+
+def _in_short(result: Findings) -> str:
+    balanced = result.summary.loc["balanced_accuracy"]
+    value, low, high, chance = (percent(balanced[name]) for name in ("mean", "low", "high", "chance"))
+    return paragraph(
+        f"In short: on rows held out from its training, the model recognised {value} of each class on average",
+        f"(95% interval {low} to {high}), where guessing gets {chance}.",
+    )
 
 
 def _data(result: Findings, study: Study) -> Iterator[str]:
@@ -47,7 +58,10 @@ def _data(result: Findings, study: Study) -> Iterator[str]:
 def _splits(study: Study) -> Iterator[str]:
     yield heading("Splits")
     if study.is_external:
-        yield paragraph("None. The model came fitted, and all these rows are held out from it, as an external cohort.")
+        yield paragraph(
+            "None. The model came fitted, and these rows are taken to be an external cohort, so they are called held",
+            "out below. The software cannot verify that none of them was among the training rows.",
+        )
         return
     n_training = _span([len(split.train) for split in study.splits])
     n_test = _span([len(split.test) for split in study.splits])

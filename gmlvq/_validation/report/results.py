@@ -10,8 +10,9 @@ from ... import plots
 from ..._estimators.pipelines import unwrap
 from ..._findings import Findings, present
 from ..._numbers import MISSING, fixed, percent, plain
+from ..methods import paired_test
 from ..performance import threshold
-from ..study import Study, counted, paired_test
+from ..study import Study, counted
 from .figures import figure
 from .markup import glossary, heading, paragraph, side_by_side, table
 
@@ -41,7 +42,7 @@ def _number(name: str, value: float) -> str:
 
 
 def _p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else fixed(p, 3)
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def _figures_table(figures: pd.DataFrame) -> str:
@@ -85,22 +86,33 @@ def _headline(result: Findings, study: Study) -> Iterator[str]:
 
 def comparison_table(result: Findings) -> str:
     comparison = present(result.comparison)
-    cells = pd.DataFrame(index=comparison.index)
-    for name in result.summary.index:
-        values = comparison[name].map(partial(_number, name))
-        tests = comparison[f"p_{name}"].map(_p_value).str.replace(r"^(?=\d)", "= ", regex=True)
-        cells[_TITLES[name]] = values.where(tests == MISSING, values + "\np " + tests)
-    return table(cells)
+    rows = [{_TITLES[name]: _compared(row, name) for name in result.summary.index} for _, row in comparison.iterrows()]
+    return table(pd.DataFrame(rows, comparison.index))
+
+
+def _compared(row: pd.Series, name: str) -> str:
+    value = _number(name, row[name])
+    if np.isnan(row[f"{name}_p"]):
+        return value
+    scale, decimals = (1, 2) if name == "auc" else (100, 1)
+    gap, low, high = (fixed(scale * row[f"{name}_{part}"], decimals) for part in ("difference", "low", "high"))
+    return f"{value}\nΔ {gap}\n{low} to {high}\n{_p_value(row[f'{name}_p'])}"
 
 
 def _comparison(result: Findings, study: Study) -> Iterator[str]:
+    by_fold = (
+        "Where the test is over the folds, Δ is the mean of their differences. Trust that more than the gap between",
+        "the pooled AUCs, which suffer if a classifier's scores shift from fold to fold.",
+    )
     yield heading("Comparison with other classifiers")
     yield comparison_table(result)
     yield paragraph(
         "The first line is the model of this report, and the figures are those explained above, on the same rows.",
-        "Each p is the chance of a difference from the first line this large, in either direction, if there were none.",
+        "Δ is the other classifier's figure less this model's, in percentage points except for the AUC, and below it",
+        "stands its 95% interval. Each p is the chance of so large a Δ, in either direction, if there were none.",
         "A large p does not show that two classifiers are equally good, and none is adjusted for the number of tests.",
         paired_test(study),
+        *(by_fold if len(study.splits) > 1 else ()),
     )
 
 
@@ -145,7 +157,7 @@ def _confusion(result: Findings, study: Study) -> Iterator[str]:
     repeats = "Rows were held out more than once, so these are averages for a single round." if is_repeated else ""
 
     if len(counts) <= _MOST_CLASSES:
-        yield table(counts.map(number).rename_axis(index="true class"))
+        yield table(counts.map(number).rename(columns="predicted {}".format).rename_axis(index="true class"))
         yield paragraph("Each line splits the rows of one true class by the class that was predicted.", repeats)
         return
     mistakes = counts.mask(np.eye(len(counts), dtype=bool), 0).stack().nlargest(_MOST_CONFUSIONS)
@@ -171,13 +183,15 @@ def _probabilities(result: Findings, study: Study) -> Iterator[str]:
         weighted = "The model weighted the classes, so it overstates the probability of those that it weighted up."
     subject = "its likeliest class" if result.positive is None else f"“{result.positive}”"
 
+    scored = "the probabilities, summed over the classes" if result.positive is None else "the probability"
+
     yield heading("Probabilities")
     yield _figures_table(present(result.probability_scores))
     yield glossary(
         {
             "Log loss": "the mean of minus the natural logarithm of the probability given to the true class. "
             "It punishes confident mistakes. Lower is better.",
-            "Brier score": "the squared error of the probabilities, summed over the classes. Lower is better.",
+            "Brier score": f"the mean squared error of {scored}. Lower is better.",
             "Chance": "the score for giving every row the frequencies of the classes.",
         }
     )
@@ -214,12 +228,11 @@ def _trades(result: Findings, study: Study) -> Iterator[str]:
             ),
         ]
     )
-    if result.positive is not None and result.class_rates["sensitivity"].notna().all():
-        yield from _thresholds(result, study)
+    if study.positive is not None and result.class_rates["sensitivity"].notna().all():
+        yield from _thresholds(result, study, study.positive)
 
 
-def _thresholds(result: Findings, study: Study) -> Iterator[str]:
-    positive = study.trial.classes.tolist().index(result.positive)
+def _thresholds(result: Findings, study: Study, positive: int) -> Iterator[str]:
     rows = {}
     for wanted in (0.8, 0.9, 0.95):
         found = threshold(study.trial, positive, wanted)
