@@ -1,12 +1,10 @@
 """Held-out rows for the calibration: each half of the table, as a model of the other half sees it.
 
 Those two models know nothing of the model of all rows, and nothing of the held-out labels. They
-share with it only the columns' units and the filled gaps, in which no label has a part.
+share with it only the columns' units and the filled gaps, which tell no row's label.
 """
 
 import math
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,11 +18,12 @@ from .calibration import tail_of
 from .coordinates import choose_coordinates
 from .description import Description, redescribe
 from .model import Model
-from .problem import Posed, pose
+from .problem import Posed, choose_metric, pose
 from .settings import Data, Settings
 from .start import start
 from .training import Record, train
 
+_SOLVER = LBFGS()  # whichever trained the model, since it gets furthest in a few iterations
 _FEW = 10  # rows, for each column of each matrix or for each prototype
 _SWAMPING = 0.8  # of the variance, in one direction
 _DEAR = 30  # dimensions, from which on the nuclear norm's decomposition is most of an iteration
@@ -97,10 +96,9 @@ def _afresh(model: Model, settings: Settings) -> Settings:
     return replace(
         settings,
         n_components=settings.n_components if settings.omega_init is None else model.n_components,
-        prototypes_per_class=Counter(model.prototype_labels.tolist()),
         prototypes_init=None,
         omega_init=None,
-        solver=LBFGS(),
+        solver=_SOLVER,
         precondition=True,
         verbose=False,
         rng=np.random.default_rng(0),  # the user's generator must go on as it would without the halves
@@ -142,10 +140,11 @@ def _begins_on_a_plateau(problem: Posed, description: Description) -> bool:
 
 
 def _with_few_enough_prototypes(settings: Settings, data: Data) -> Settings:
-    assert isinstance(settings.prototypes_per_class, Mapping)
-    sizes = zip(data.classes.tolist(), data.sizes.tolist(), strict=True)
-    counts = {label: min(size, settings.prototypes_per_class[label]) for label, size in sizes}
-    return replace(settings, prototypes_per_class=counts)
+    if settings.prototypes_per_class == 1:
+        return settings
+    wanted = np.bincount(choose_metric(data.classes, settings).labels)
+    counts = np.minimum(wanted, data.sizes)
+    return replace(settings, prototypes_per_class=dict(zip(data.classes.tolist(), counts, strict=True)))
 
 
 def _shortened(settings: Settings, problem: Posed, n_iterations: int) -> Settings:
