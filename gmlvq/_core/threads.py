@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Other = TypeVar("Other")
 
 
 class _Team(threading.local):
@@ -121,3 +122,20 @@ def shared_out(function: Callable[[Item], Outcome], items: Sequence[Item]) -> li
     for failure in filter(None, failures):
         raise failure
     return [outcomes[i] for i in range(len(items))]
+
+
+def both(first: Callable[[], Outcome], second: Callable[[], Other], at_once: bool) -> tuple[Outcome, Other]:
+    """Call two functions. If they may run `at_once`, a helper takes the second, and afterwards assists the first."""
+    if not (at_once and _team.helpers):
+        return first(), second()
+
+    def aside() -> Other:
+        with _one_blas_thread():
+            return second()
+
+    job = _pool(_team.helpers).submit(copy_context().run, aside)
+    try:
+        outcome = first()
+    finally:
+        job.exception()  # even after an error, wait for the helper to end
+    return outcome, job.result()

@@ -1,6 +1,7 @@
 """The function that solvers minimise: the cost and a penalty, of one vector of parameters."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +12,11 @@ from .._core.checks import check_gamma, check_number
 from .._core.linear import IDENTITY
 from .._core.problem import Parameters, Problem
 from .._core.table import Table
+from .._core.threads import both
 from .._traits import for_diagonals
 from ..penalties import Penalty
+
+_LARGE = 2**14  # entries of Ω, from which on the penalty is worth a thread of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +116,12 @@ class Objective:
     def __call__(self, theta: Array) -> tuple[float, Array]:
         problem = self._problem
         W, omega = self.unpack(theta)
-        value, in_W, in_omega = problem.metric.evaluate(problem.table, W, omega, self._gamma, problem.lift)
-        if self._penalty is not None:
-            penalty, gradient = self.penalty_term(omega)
+        cost_term = partial(problem.metric.evaluate, problem.table, W, omega, self._gamma, problem.lift)
+        if self._penalty is None:
+            value, in_W, in_omega = cost_term()
+        else:
+            penalty_term = partial(self.penalty_term, omega)
+            (value, in_W, in_omega), (penalty, gradient) = both(cost_term, penalty_term, at_once=omega.size >= _LARGE)
             value += penalty
             in_omega += gradient
         if not problem.metric.is_learned:

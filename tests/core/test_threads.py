@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gmlvq import GMLVQ
-from gmlvq._core.threads import computing, shared_out
+from gmlvq._core.threads import both, computing, shared_out
 from gmlvq.solvers import LBFGS
 from reference import blobs
 
@@ -46,22 +46,36 @@ def test_the_model_does_not_depend_on_the_number_of_threads(shape):
 
 
 def test_threads_share_the_work_and_keep_its_order():
-    both = Barrier(2, timeout=30)  # the first two items finish only if two threads hold them at once
+    meeting = Barrier(2, timeout=30)  # the first two items finish only if two threads hold them at once
 
     def square(i):
         if i < 2:
-            both.wait()
+            meeting.wait()
         return i * i
 
     with threadpool_limits(2, "blas"), computing():
         assert shared_out(square, range(9)) == [i * i for i in range(9)]
 
 
+def test_two_functions_run_at_once_and_the_first_stays_in_this_thread():
+    meeting = Barrier(2, timeout=30)
+
+    def whose_turn():
+        meeting.wait()
+        return current_thread()
+
+    with threadpool_limits(2, "blas"), computing():
+        first, second = both(whose_turn, whose_turn, at_once=True)
+        assert first is current_thread() is not second
+        with pytest.raises(ZeroDivisionError):
+            both(list, lambda: 1 / 0, at_once=True)
+
+
 def test_an_error_in_a_helper_thread_reaches_the_caller():
-    both = Barrier(2, timeout=30)
+    meeting = Barrier(2, timeout=30)
 
     def fail_in_the_helper(_):
-        both.wait()
+        meeting.wait()
         if current_thread().name.startswith("gmlvq"):
             raise OverflowError
 
