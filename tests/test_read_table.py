@@ -354,3 +354,8 @@ def test_a_file_without_data_is_refused(read, content):
 def test_codes_that_are_equal_as_numbers_stay_two_classes(read, codes):
     _, labels = read(CLEAN.replace("case", codes[0]).replace("control", codes[1]))
     assert labels.tolist() == [codes[0]] * 5 + [codes[1]] * 5
+
+
+def test_a_misspelt_label_gets_a_warning(read):
+    with pytest.warns(UserWarning, match="'csae' in row 2"):
+        read(CLEAN.replace("case", "csae", 1))

@@ -1,5 +1,7 @@
 """From the column of labels to y."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from .sheet import Sheet
 _NO_LABEL = ["", "NaN", "nan", "#N/A"]
 _CLASS_OR_GAP = ["NA", "N/A", "n/a", "NULL"]
 _N_PLACES_SHOWN = 10
+_FAIR_SIZE = 5  # rows
 
 
 def read_labels(column: Column, label: str) -> pd.Series:
@@ -61,6 +64,17 @@ def as_classes(contents: Contents, roles: Roles, labels: pd.Series) -> pd.Series
         _check_spellings(contents.sheet, labels)
         return labels.rename(column.name)
     return pd.Series(column.numbers.astype(np.int64), name=column.name)
+
+
+def warn_of_lone_labels(sheet: Sheet, y: pd.Series) -> None:
+    """A label that only one row has, among classes of a fair size, is most often a typing error."""
+    sizes = y.map(y.value_counts()).to_numpy()
+    lone = np.flatnonzero(sizes == 1)[:_N_PLACES_SHOWN]
+    if len(lone) and sizes.max() >= _FAIR_SIZE:
+        labels = y.tolist()
+        places = ", ".join(f"{labels[row]!r} in {sheet.where(row)}" for row in lone)
+        message = f"Some labels occur only once, and each becomes a class: {places}. Mend any that is a typing error."
+        warnings.warn(message, stacklevel=3)
 
 
 def _check_spellings(sheet: Sheet, labels: pd.Series) -> None:

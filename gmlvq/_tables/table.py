@@ -7,7 +7,7 @@ import pandas as pd
 
 from .contents import read_contents
 from .features import as_features, row_index
-from .labels import as_classes, check_labels_like_gaps, read_labels
+from .labels import as_classes, check_labels_like_gaps, read_labels, warn_of_lone_labels
 from .lines import read_lines
 from .measurements import check_measurements
 from .notation import check_notation
@@ -32,7 +32,7 @@ def read_table(
     Whatever could be misread is refused, with the option that settles it: a title, a row of
     units or totals, a line with too few or too many fields, a repeated header, text, a column
     that identifies the samples, a code for gaps such as -999, an empty label, and labels that
-    differ only in case. Messages number the rows as a spreadsheet does.
+    differ only in case. Messages number the rows as a spreadsheet does. A label that occurs only once gets a warning.
 
     Parameters
     ----------
@@ -113,5 +113,6 @@ def read_table(
     check_measurements(contents, roles)
     X = as_features(contents, roles)
 
+    warn_of_lone_labels(sheet, y)
     index = row_index(contents, roles)
     return X.set_axis(index), y.set_axis(index)

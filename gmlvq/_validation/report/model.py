@@ -69,6 +69,7 @@ def _rows(result: Findings, study: Study) -> Iterator[str]:
         "Held-out rows",
         f"Each mark is a row, listed under its true class, at the probability of {subject} that it got from models",
         "which had not seen it. This is the fair picture of how well the classes are told apart.",
+        "" if result.positive is None else "The dotted line is at one half.",
         sample,
         height=max(3.3, 1 + 0.3 * len(model.classes)),
     )
