@@ -111,7 +111,8 @@ def on_uneven_folds(study: Study, sample: Sample, ours: Entrant) -> Iterator[str
     yield (
         "The folds differ in their shares of the classes, and each training set is poorest in the class that its "
         "fold holds out. That lowers the pooled figures, the AUC most of all, and can put a classifier that only "
-        f"guesses far below chance.{within} Stratified folds avoid it, and balanced class weights lessen it."
+        f"guesses far below chance.{within} "
+        "Stratified folds that each have every class avoid it, and balanced class weights lessen it."
     )
 
 

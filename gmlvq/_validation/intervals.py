@@ -48,6 +48,11 @@ class Figure:
             return self.n_units
         return min(self.overlap * self.value * (1 - self.value) / self.standard_error**2, self.n_rows)
 
+    @property
+    def share_error(self) -> float:
+        """The standard error of a share of so many rows, which a lucky sample cannot make too small."""
+        return float(np.sqrt(self.overlap * self.value * (1 - self.value) / self.n_independent))
+
     def share_interval(self) -> tuple[float, float]:
         """Return Wilson's score interval for so many rows."""
         if not self.n_units:

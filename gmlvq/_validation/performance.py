@@ -71,7 +71,7 @@ def summary(trial: Trial, by_fold: pd.DataFrame) -> pd.DataFrame:
     prevalence = trial.prevalence
     chances = {"error": 1 - prevalence.max(), "balanced_accuracy": 1 / np.count_nonzero(prevalence), "auc": 0.5}
     rows = {
-        name: [figure.value, by_fold[name].std(), figure.standard_error, *figure.share_interval(), chances[name]]
+        name: [figure.value, by_fold[name].std(), figure.share_error, *figure.share_interval(), chances[name]]
         for name, figure in headline(trial).items()
     }
     return pd.DataFrame(rows, ["mean", "std", "standard_error", "low", "high", "chance"]).T

@@ -1,5 +1,6 @@
 """Splitting the rows, and refusing splits that would mislead."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -35,22 +36,26 @@ class Scheme:
         found: list[Split] = []
         repeat = fold = 0
         was_tested = np.zeros(len(sample.y), bool)
-        for splitter in self.splitters:
-            for sides in splitter.split(sample.X, sample.y, sample.groups):
-                train, test = (_usable(sample, side) for side in sides)
-                if not len(test):
-                    continue
-                self._refuse_overlap(sample, train, test)
-                if was_tested[test].any():
-                    repeat += 1
-                    fold = 0
-                    was_tested[:] = False
-                found.append(Split(train, test, repeat, fold))
-                fold += 1
-                was_tested[test] = True
+        for sides in self._sides(sample):
+            train, test = (_usable(sample, side) for side in sides)
+            if not len(test):
+                continue
+            self._refuse_overlap(sample, train, test)
+            if was_tested[test].any():
+                repeat += 1
+                fold = 0
+                was_tested[:] = False
+            found.append(Split(train, test, repeat, fold))
+            fold += 1
+            was_tested[test] = True
         if not found:
             raise ValueError(f"There is no split with a row to test, under {self.description}.")
         return found
+
+    def _sides(self, sample: Sample) -> list[tuple[ArrayLike, ArrayLike]]:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")  # the cautions name it, and only once
+            return [sides for splitter in self.splitters for sides in splitter.split(sample.X, sample.y, sample.groups)]
 
     def _refuse_overlap(self, sample: Sample, train: Array, test: Array) -> None:
         both = np.intersect1d(train, test)

@@ -80,6 +80,7 @@ def test_a_model_that_finds_no_case_is_at_chance_and_says_so():
     result = validate(GMLVQ(class_weight={"case": 1e-3}), *cases_and_controls(3, 57), 5, **QUIET)
     assert result.class_rates.loc["case", "sensitivity"] == 0
     assert result.summary.loc["balanced_accuracy", "mean"] == pytest.approx(0.5, abs=0.02)
+    assert result.summary.loc["balanced_accuracy", "standard_error"] > 0.1
     assert any("No held-out row of class “case”" in caution for caution in result.cautions)
 
 
@@ -129,7 +130,7 @@ def test_copies_within_a_group_do_not_narrow_an_interval():
     model, copies = GLVQ().fit(X[::2], y[::2]), np.repeat(np.arange(1, 60, 2), 5)
     once = validate(model, X[1::2], y[1::2], "prefit").summary
     grouped = validate(model, X.iloc[copies], y[copies], "prefit", copies).summary
-    assert_allclose(grouped["standard_error"], once["standard_error"])
+    assert_allclose(grouped["standard_error"], once["standard_error"], rtol=0.1)
     ungrouped = validate(model, X.iloc[copies], y[copies], "prefit").summary
     assert_allclose(grouped["low"], once["low"], atol=0.05)
     assert (ungrouped["low"] > grouped["low"] + 0.05).all()
