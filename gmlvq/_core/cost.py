@@ -53,13 +53,16 @@ def shared_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, ome
     return Sums(cost, A, R.T @ X)
 
 
-def diagonal_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> Sums:
-    """Do the same where Ω is a diagonal, so that only the diagonal of RᵀX counts."""
+def diagonal_block(
+    X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float, is_learned: bool
+) -> Sums:
+    """Do the same where Ω is a diagonal, so that only the diagonal of RᵀX counts, and only if Ω is learned."""
     Z = X * omega
     A = np.zeros(V.shape)
     cost = shared_pass(Z, V, _ranking(Z, V), y, weight, labels, gamma, A)
     R = Z
-    return Sums(cost, A, np.einsum("pn,pn->n", R, X))
+    RX = np.einsum("pn,pn->n", R, X) if is_learned else np.zeros(len(omega))
+    return Sums(cost, A, RX)
 
 
 def under_each_matrix(X: Array, omega: Array) -> Array:

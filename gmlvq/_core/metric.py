@@ -158,7 +158,9 @@ class Diagonal(Metric):
 
     def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap) -> Evaluation:
         V = self.forth(W, omega)
-        cost, A, RX = block_sum(table, diagonal_block, V, self.labels, omega, gamma)
+        cost, A, RX = block_sum(table, diagonal_block, V, self.labels, omega, gamma, self.is_learned)
+        if not self.is_learned:
+            return Evaluation(cost, A * omega, np.zeros(len(omega)))
         return Evaluation(cost, A * omega, RX + (A * W).sum(axis=0))
 
     def spectrum(self, omega: Array) -> Spectrum:

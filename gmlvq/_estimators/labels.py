@@ -95,8 +95,8 @@ def _encoded(part: Table, classes: Array, factors: Array, empty: Array) -> Table
     for row in empty - part.offset:
         if 0 <= row < len(weight):
             weight[row] = 0
-    keep = slice(None) if weight.all() else weight > 0
-    return replace(part, y=codes, weight=weight, n_outputs=len(classes))[keep]
+    encoded = replace(part, y=codes, weight=weight, n_outputs=len(classes))
+    return encoded if weight.all() else encoded[weight > 0]
 
 
 def encode(table: Rows, names: Names, class_weight: object, known: Array | None) -> Data:

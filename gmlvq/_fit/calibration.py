@@ -66,7 +66,7 @@ def _sample(part: Table, model: Model, share: float) -> Table:
         phases += part.offset % 2**32
         phases *= _GOLDEN  # which wraps round, and so leaves the fractional part
         part = part[phases < int(share * 2**32)]
-    return replace(part, X=model.metric.by_class(model.distances(part.X)))
+    return Table(model.metric.by_class(model.distances(part.X)), part.y, part.weight)
 
 
 class _Evidence(NamedTuple):

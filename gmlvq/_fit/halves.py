@@ -5,6 +5,7 @@ share with it only the columns' units and the filled gaps, which tell no row's l
 """
 
 import math
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +41,7 @@ def held_out_distances(
 
     remedy = 'Set calibration="training".'
     require_memory(2 * data.n_rows * len(model.scale), "Holding rows out for the probabilities", remedy)
-    rows = joined(data.table.each(replace))  # in memory, even under Dask
+    rows = joined(data.table.each(copy))  # in memory, even under Dask
     half = _halves(rows)
     afresh = _afresh(model, settings)
     n_iterations = None if has_given_start else len(record.cost_history) - 1
@@ -87,8 +88,8 @@ def _first_copies(rows: Table) -> Array:
 
 
 def _as_data(rows: Table, data: Data) -> Data:
-    table = replace(rows, weight=rows.weight / rows.weight.sum())
-    return replace(data, table=table, sizes=np.bincount(rows.y))
+    table = Table(rows.X, rows.y, rows.weight / rows.weight.sum(), n_outputs=rows.n_outputs)
+    return Data(table, data.classes, np.bincount(rows.y), data.mean_weight)
 
 
 def _afresh(model: Model, settings: Settings) -> Settings:
@@ -126,9 +127,9 @@ def _distances(
     omega = omega / metric.norm(coordinates.omega_in_span(omega))
     seen = problem.table
     assert isinstance(seen, Table)
-    tail = tail_of(replace(seen, X=metric.by_class(metric.distances(seen.X, W, omega))))
+    tail = tail_of(Table(metric.by_class(metric.distances(seen.X, W, omega)), seen.y, seen.weight))
     distances = metric.by_class(metric.distances(coordinates.route()(held.X), W, omega))
-    return [replace(held, X=distances / tail)]
+    return [Table(distances / tail, held.y, held.weight)]
 
 
 def _begins_on_a_plateau(problem: Posed, description: Description) -> bool:

@@ -55,7 +55,8 @@ def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
                     random_state=settings.rng,
                 )
         parameters = objective.unpack(result.theta)
-        settings = replace(settings, solver=result.solver)  # with any rates that it has chosen
+        if result.solver is not settings.solver:  # it has chosen its rates
+            settings = replace(settings, solver=result.solver)
         # A later stage starts where the last one ended, which is no iteration.
         history.extend(result.cost_history[1:] if history else result.cost_history)
 

@@ -124,8 +124,6 @@ class Objective:
             (value, in_W, in_omega), (penalty, gradient) = both(cost_term, penalty_term, at_once=omega.size >= _LARGE)
             value += penalty
             in_omega += gradient
-        if not problem.metric.is_learned:
-            in_omega[:] = 0
         return value, self.pack(in_W, in_omega)
 
     def penalty_term(self, omega: Array) -> tuple[float, Array]:
