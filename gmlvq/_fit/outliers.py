@@ -9,20 +9,26 @@ from .model import Model
 _OUTWARD = np.array([[-1.0], [1.0]])
 _LARGEST = np.finfo(float).max
 _MARGIN = 1.5  # standard deviations beyond the training range, from which on a value is unusual
+_LEAST = 4.0  # and from the mean, since the range of a few rows can be narrow
 _BATCH = 10  # rows, from which on a column that is mostly unusual is no accident
 
 
 def usual_limits(model: Model) -> Array:
     """Return each column's least and greatest usual value, as two rows."""
-    return _beyond_the_range(model, _MARGIN)
+    return _limits(model, np.maximum(_reach(model) + _MARGIN, _LEAST))
 
 
-def _beyond_the_range(model: Model, deviations: Array | float) -> Array:
+def _reach(model: Model) -> Array:
+    """Return how many standard deviations the training values lie below the mean, and above it; or NaN."""
+    columns = model.columns
+    extremes = np.full((2, 1), np.nan) if model.extremes is None else model.extremes
+    return np.abs(extremes - columns.mean) / np.where(columns.std > 0, columns.std, np.nan)
+
+
+def _limits(model: Model, deviations: Array) -> Array:
     """A column that the model ignores, or whose range it does not know, is bounded only by infinity."""
-    std = model.columns.std
-    extremes = np.nan if model.extremes is None else model.extremes
-    limits = extremes + _OUTWARD * deviations * std
-    return np.where(np.isfinite(limits) & (std > 0), limits, _OUTWARD * _LARGEST)
+    limits = model.columns.mean + _OUTWARD * deviations * model.columns.std
+    return np.where(np.isfinite(limits), limits, _OUTWARD * _LARGEST)
 
 
 @compiled
@@ -41,12 +47,9 @@ def are_far(model: Model, X: Array) -> Array:
     If a column's training values reach z deviations from the mean, a wild one lies z² + 5 beyond them.
     So a column that has had outliers gets more room. So does a wide table, where some column always has one.
     """
-    if model.extremes is None:
-        return np.zeros(X.shape, bool)
-    columns = model.columns
-    n_varying = int(np.count_nonzero(columns.std))
-    z = (model.extremes - columns.mean) / np.where(columns.std > 0, columns.std, np.inf)
-    is_wild = _are_outside(X, _beyond_the_range(model, z**2 + 5 + n_varying / 25))
+    n_varying = int(np.count_nonzero(model.columns.std))
+    z = _reach(model)
+    is_wild = _are_outside(X, _limits(model, z + z**2 + 5 + n_varying / 25))
 
     is_unusual = _are_outside(X, usual_limits(model))
     several = 2 if n_varying <= 4 else 3

@@ -121,7 +121,9 @@ class Objective:
             value, in_W, in_omega = cost_term()
         else:
             penalty_term = partial(self.penalty_term, omega)
-            (value, in_W, in_omega), (penalty, gradient) = both(cost_term, penalty_term, at_once=omega.size >= _LARGE)
+            terms = both(cost_term, penalty_term, at_once=omega.size >= _LARGE)
+            value, in_W, in_omega = terms[0]
+            penalty, gradient = terms[1]
             value += penalty
             in_omega += gradient
         return value, self.pack(in_W, in_omega)
