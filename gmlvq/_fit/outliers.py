@@ -10,6 +10,7 @@ _OUTWARD = np.array([[-1.0], [1.0]])
 _LARGEST = np.finfo(float).max
 _MARGIN = 1.5  # standard deviations beyond the training range, from which on a value is unusual
 _LEAST = 4.0  # and from the mean, since the range of a few rows can be narrow
+_NOT_RARE = 0.05  # of the rows
 _BATCH = 10  # rows, from which on a column that is mostly unusual is no accident
 
 
@@ -54,6 +55,7 @@ def are_far(model: Model, X: Array) -> Array:
     is_unusual = _are_outside(X, usual_limits(model))
     several = 2 if n_varying <= 4 else 3
     fills_row = is_unusual.sum(axis=1, keepdims=True) >= max(n_varying / 4, several)
+    fills_row &= fills_row.mean() >= _NOT_RARE  # among many rows, a few are extreme in everything
     fills_column = is_unusual.sum(axis=0) >= max(len(X) / 2, _BATCH)
     return is_wild | (is_unusual & (fills_row | fills_column))
 

@@ -122,6 +122,7 @@ def test_new_rows_from_the_same_source_get_none_even_in_a_stream():
     table, labels = load_breast_cancer(return_X_y=True)
     with warnings.catch_warnings(action="error"):
         GLVQ().fit(table[::3], labels[::3]).predict(table)
+        GLVQ().fit(X + 50 * X[:, :1], y).predict(NOISE + 50 * NOISE[:, :1])
         GLVQ().fit(np.c_[X, np.zeros(60)], y).predict(np.c_[NOISE, np.full(1060, 1e9)])
         GLVQ().partial_fit(X, y).partial_fit(X + 30, y).predict(X + 30)
 
