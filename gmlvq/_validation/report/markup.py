@@ -14,11 +14,12 @@ td, th { padding: .2rem .4rem; text-align: right; vertical-align: top; line-heig
 td { white-space: nowrap } th:first-child { text-align: left; min-width: 4rem } .long { overflow-wrap: anywhere }
 tbody th { font-weight: normal } thead th { font-size: 12px; vertical-align: bottom; border-bottom: 1px solid }
 tbody tr { border-bottom: 1px solid #e4e4e4 } tr, figure, .caution { break-inside: avoid }
-small, figcaption, dl { font-size: 14px; color: #444 } td small { font-size: 12px }
+small, figcaption, dl { font-size: 14px; color: #444 } td small { font-size: 12px; white-space: normal }
 dt { font-weight: bold; float: left; margin-right: .4em } dd { margin: 0 0 .3rem }
 .caution { border-left: 4px solid #D55E00; background: #fdf1e9; padding: .5rem .8rem }
 .figures { display: flex; flex-wrap: wrap; gap: 1rem 1.4rem; margin: 1rem 0 }
 figure { margin: 0; flex: 1 1 19rem; max-width: 24.3rem } svg { width: 100%; height: auto }
+@media (max-width: 420px) { td, th { padding: .2rem .25rem } }
 @page { size: A4; margin: 16mm }
 @media print { body { margin: 0; padding: 0; font-size: 14px } figure { max-width: 48% } }
 """
