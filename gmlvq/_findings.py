@@ -14,6 +14,8 @@ from ._fit.model import Model
 
 Part = TypeVar("Part")
 
+MOST_DRAWN = 2000  # rows, in a picture of a validation
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Findings:

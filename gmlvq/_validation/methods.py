@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._estimators.base import fit_of
@@ -158,8 +157,7 @@ def paired_test(study: Study) -> str:
     if len(study.splits) == 1:
         return f"Differences were tested by a paired t-test over the {unit}."
     corrected = "the corrected paired t-test over the folds (Nadeau and Bengio, 2003)"
-    truth_by_fold = np.split(study.trial.truth, np.cumsum([len(split.test) for split in study.splits])[:-1])
-    if all(len(np.unique(truth)) == len(study.trial.classes) for truth in truth_by_fold):
+    if study.has_every_class_in_every_fold:
         return f"Differences were tested by {corrected}."
     return (
         f"The difference in error was tested by {corrected}. Since some folds lack a class, the others were "

@@ -77,7 +77,9 @@ def _indexable(X: Any) -> Any:
 def _count_gaps(X: Any) -> tuple[int, Array]:
     """Return the number of columns, and of gaps in each row. Rows that are no vectors, such as texts, count as one."""
     if issparse(X):
-        return X.shape[1], np.bincount(X.tocoo().row, np.isnan(X.tocoo().data), X.shape[0]).astype(int)
+        entries = X.tocoo()
+        rows_of_gaps = entries.row[np.isnan(entries.data)]
+        return X.shape[1], np.bincount(rows_of_gaps, minlength=X.shape[0])
     table = np.array(X, dtype=object) if isinstance(X, list) else as_pandas(X)
     is_gap = np.asarray(pd.isna(table))
     is_gap = is_gap.reshape(len(is_gap), -1)

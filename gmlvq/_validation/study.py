@@ -42,6 +42,7 @@ class Study:
     data: Data
     scheme: str | None  # None for a model that came fitted
     splits: list[Split]
+    has_every_class_in_every_fold: bool
     trial: Trial
     positive: int | None
 

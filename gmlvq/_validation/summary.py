@@ -10,6 +10,7 @@ from .._core import Array
 from .._core.threads import computing
 from .._estimators.pipelines import Unwrapped, unwrap
 from .._estimators.rejection import reject_curve
+from .._findings import MOST_DRAWN
 from . import cautions, interpretation, performance, permutation
 from .answers import Answers
 from .comparison import Entrant, compare
@@ -20,8 +21,6 @@ from .request import Outcome, Request
 from .result import Validation
 from .sample import Sample
 from .study import Study, data_of, spelled_out, versions
-
-_MOST_DRAWN = 2000  # rows
 
 
 def summarise(request: Request, outcome: Outcome) -> Validation:
@@ -40,7 +39,7 @@ def _tables(request: Request, outcome: Outcome) -> Validation:
     ours = _entrant(sample, outcome, [fold.answers for fold in folds])
     theirs = {name: _entrant(sample, outcome, [fold.baselines[name] for fold in folds]) for name in request.baselines}
     trial = ours.pooled
-    study = _study(request, outcome, trial, found, numbers)
+    study = _study(request, outcome, ours, found, numbers)
 
     summary = performance.summary(trial, ours.scores)
     class_rates = performance.class_rates(trial, ours.folds)
@@ -92,14 +91,16 @@ def _entrant(sample: Sample, outcome: Outcome, answers: Sequence[Answers]) -> En
     return Entrant(trial_of(sample, classes, splits, answers), each)
 
 
-def _study(request: Request, outcome: Outcome, trial: Trial, found: Unwrapped, numbers: Array) -> Study:
+def _study(request: Request, outcome: Outcome, ours: Entrant, found: Unwrapped, numbers: Array) -> Study:
     sample = request.sample
-    drawn = np.random.default_rng(0).permutation(len(numbers))[:_MOST_DRAWN]
+    trial = ours.pooled
+    drawn = np.random.default_rng(0).permutation(len(numbers))[:MOST_DRAWN]
     is_zero_and_one = trial.classes.tolist() == [0, 1]
     return Study(
         data=data_of(sample),
         scheme=outcome.scheme,
         splits=[fold.split for fold in outcome.folds],
+        has_every_class_in_every_fold=ours.has_every_class_in_every_fold,
         trial=trial,
         positive=outcome.positive,
         plane=found.model.transform(numbers[drawn])[:, :2],

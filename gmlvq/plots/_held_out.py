@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .._findings import Findings, present
+from .._findings import MOST_DRAWN, Findings, present
 from ._style import COLOURS, as_typed, axes, class_style, legend, name_rows, shortened
-
-_MOST_DRAWN = 2000  # rows
 
 
 def roc(validation: Findings, ax: Axes | None = None) -> Axes:
@@ -61,7 +59,7 @@ def held_out_scores(validation: Findings, ax: Axes | None = None) -> Axes:
     shown = p[np.arange(len(p)), named]
 
     rng = np.random.default_rng(0)
-    drawn = rng.permutation(len(p))[:_MOST_DRAWN]
+    drawn = rng.permutation(len(p))[:MOST_DRAWN]
     ax = axes(ax, 1.6 + 0.3 * len(labels))
     for c in range(len(labels)):
         rows = drawn[truth[drawn] == c]
