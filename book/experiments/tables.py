@@ -33,6 +33,10 @@ TUNING = [
 TUNING += ["australian", "bupa", "heart", "ionosphere", "pima", "vehicle"]
 HELD_OUT = ["bands", "contraceptive", "mammographic", "movement_libras", "penbased", "phoneme"]
 HELD_OUT += ["saheart", "satimage", "sonar", "spambase", "vowel", "wisconsin"]
+# Every other table among KEEL's balanced ones that is no copy or variant of one above.
+FURTHER = ["banana", "breast", "chess", "german", "hayes-roth", "housevotes", "led7digit"]
+FURTHER += ["letter", "magic", "marketing", "monk-2", "mushroom", "ring", "splice", "tae"]
+FURTHER += ["texture", "tic-tac-toe", "titanic", "twonorm"]
 
 
 def _of_modeldata(name: str) -> Data:
