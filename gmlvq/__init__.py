@@ -7,6 +7,7 @@ from . import penalties, solvers, theory
 from ._core.gradient import cost_and_gradient
 from ._estimators.explanation import Explanation
 from ._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
+from ._search.estimator import GMLVQCV
 from ._storage.archive import load, save
 from ._validation.result import Validation
 from ._validation.run import validate
@@ -15,6 +16,7 @@ __version__ = "1.1.0"
 __all__ = [
     "GLVQ",
     "GMLVQ",
+    "GMLVQCV",
     "GRLVQ",
     "LGMLVQ",
     "Explanation",

@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 
 from ._core import Array
 from ._core.checks import check_floats, check_number
+from ._core.metric import column_lengths
 
-__all__ = ["SCAD", "LogDet", "Nuclear", "Penalty"]
+__all__ = ["SCAD", "LogDet", "Nuclear", "Penalty", "Sparse"]
 
 
 class Penalty(ABC):
@@ -184,3 +185,58 @@ class SCAD(Penalty):
         value = kappa * np.minimum(t, a * kappa) - bend**2 / (2 * (a - 1))
         slope = kappa - bend / (a - 1)
         return float(value.sum()), slope * omega / np.where(t > 0, t, 1)
+
+
+@dataclass(frozen=True)
+class Sparse(Penalty):
+    """Noise in the margin, which empties whole columns of Ω. For GMLVQ and GRLVQ.
+
+    Unlike the others, it is not added to the cost. The margin becomes
+    e = (d₊ − d₋)/(d₊ + d₋ + 2r), with r = τ (ridge · Tr Λ + (Σ √Λⱼⱼ)²). That is about what noise
+    of variance ridge · τ, and an error of up to √τ in each column, would add to a distance.
+    Here τ is β times :meth:`unit`, so that β = 1 suits most tables, and a greater β keeps fewer columns.
+
+    Parameters
+    ----------
+    ridge : float
+        More of it spreads the relevance over correlated columns.
+    smoothing : float
+        Rounds the kink at an empty column: √Λⱼⱼ becomes √(Λⱼⱼ + f²) − f, with f² = smoothing · Tr Λ.
+        A fit uses at least 10⁻⁶ on its way, and then sets the columns within 3f to zero.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from gmlvq import GMLVQ
+    >>> model = GMLVQ(penalty="sparse", beta=4).fit(*load_wine(return_X_y=True))
+    >>> model.omega_.shape, bool((model.feature_importances_ == 0).any())
+    ((2, 13), True)
+    """
+
+    ridge: float = 3.0
+    smoothing: float = 0.0
+    default_beta = 1.0
+    takes_diagonal = True
+
+    def __post_init__(self) -> None:
+        check_number("ridge", self.ridge, least=0)
+        check_number("smoothing", self.smoothing, least=0)
+
+    @staticmethod
+    def unit(n_rows: float, n_columns: int, n_classes: int, diagonal: bool = False) -> float:
+        """Return τ for β = 1: 80 ln(2N)/(P(C − 1)), or a fortieth of that for a diagonal Ω."""
+        factor = 2 if diagonal else 80
+        return factor * math.log(2 * n_columns) / (n_rows * (n_classes - 1))
+
+    def raw(self, omega: Array) -> tuple[float, Array]:
+        relevances = column_lengths(omega) ** 2
+        trace = relevances.sum()
+        floor = math.sqrt(self.smoothing * trace)
+        lengths = np.sqrt(relevances + floor**2)
+        total = lengths.sum() - len(lengths) * floor
+
+        # The slopes of that total in the relevances. The floor depends on all of them.
+        slopes = 0.5 / np.where(lengths > 0, lengths, np.inf)
+        if floor:
+            slopes += self.smoothing * (slopes.sum() - 0.5 * len(lengths) / floor)
+        return float(self.ridge * trace + total**2), 2 * (self.ridge + 2 * total * slopes) * omega

@@ -92,6 +92,8 @@ DESIGN: dict[str, Callable[[int], Problem]] = {
     "wide, 80×1000": partial(gaussian, P=80, N=1000, k=8, gap=3.5),
     "4 classes, 300×60": partial(gaussian, P=300, N=60, k=8, C=4, correlation=0.5, gap=3),
     "10 classes, 600×100": partial(gaussian, P=600, N=100, k=15, C=10, gap=4.5),
+    "5 classes, 100×1000": partial(gaussian, P=100, N=1000, k=15, C=5, gap=5),
+    "10 classes, 200×500": partial(gaussian, P=200, N=500, k=15, C=10, gap=5),
     "interaction, 300×15": partial(interaction, P=300, N=15),
     **_real("wine", "breast_cancer", "heart", "ionosphere", "vehicle", "digits"),
 }

@@ -17,6 +17,7 @@ class Sums(NamedTuple):
     cost: float
     A: Array
     RX: Array  # RᵀX, in the shape of Ω
+    in_noise: float = 0.0  # the cost's slope in a number that is added to both distances
 
 
 @compiled
@@ -43,26 +44,36 @@ def _ranking(Z: Array, V: Array) -> Array:
     return affine(Z, _transposed(-V), 0.5 * np.vecdot(V, V))
 
 
-def shared_block(X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float) -> Sums:
+def shared_block(
+    X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float, noise: float
+) -> Sums:
     """Return a block's cost, its A and its RᵀX: three matrix products and one pass."""
     Z = X @ _transposed(omega)
     ranking = _ranking(Z, V)
     A = np.zeros(V.shape)
-    cost = shared_pass(Z, V, ranking, y, weight, labels, gamma, A)
+    cost, in_noise = shared_pass(Z, V, ranking, y, weight, labels, gamma, noise, A)
     R = Z  # the pass has overwritten it
-    return Sums(cost, A, R.T @ X)
+    return Sums(cost, A, R.T @ X, in_noise)
 
 
 def diagonal_block(
-    X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float, is_learned: bool
+    X: Array,
+    y: Array,
+    weight: Array,
+    V: Array,
+    labels: Array,
+    omega: Array,
+    gamma: float,
+    noise: float,
+    is_learned: bool,
 ) -> Sums:
     """Do the same where Ω is a diagonal, so that only the diagonal of RᵀX counts, and only if Ω is learned."""
     Z = X * omega
     A = np.zeros(V.shape)
-    cost = shared_pass(Z, V, _ranking(Z, V), y, weight, labels, gamma, A)
+    cost, in_noise = shared_pass(Z, V, _ranking(Z, V), y, weight, labels, gamma, noise, A)
     R = Z
     RX = np.einsum("pn,pn->n", R, X) if is_learned else np.zeros(len(omega))
-    return Sums(cost, A, RX)
+    return Sums(cost, A, RX, in_noise)
 
 
 def under_each_matrix(X: Array, omega: Array) -> Array:

@@ -65,7 +65,7 @@ def cost_and_gradient(
         W = W - centre
 
     with computing():
-        cost, in_W, in_omega = metric.evaluate(table, W, omega, check_gamma(gamma), IDENTITY)
+        cost, in_W, in_omega, _ = metric.evaluate(table, W, omega, check_gamma(gamma), IDENTITY, noise=0.0)
     if not (np.isfinite(cost) and np.isfinite(in_omega).all()):
         check_floats("X", X, 2)
         raise ValueError("The distances overflow. Scale X and the prototypes, or omega, down.")

@@ -55,12 +55,13 @@ def nearest(distances: Array) -> Array:
 
 @compiled
 def shared_pass(
-    Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array
-) -> float:
-    """Return the summed cost of the projected rows Z against the projected prototypes V.
+    Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, noise: float, A: Array
+) -> tuple[float, float]:
+    """Return the summed cost of the projected rows Z against the projected prototypes V, and its slope in the noise.
 
-    With u = z − v for a winner, add χu to its row of A, and overwrite z by −(χ₊u₊ + χ₋u₋).
-    Four short loops let the processor overlap successive rows, which one long loop does not.
+    The noise is added to both distances. With u = z − v for a winner, add χu to its row of A, and
+    overwrite z by −(χ₊u₊ + χ₋u₋). Four short loops let the processor overlap successive rows,
+    which one long loop does not.
     """
     B, M = Z.shape
     pair = np.empty((B, 2), np.uint32)
@@ -69,7 +70,7 @@ def shared_pass(
 
     d = np.empty((B, 2))
     for mu in range(B):
-        d_plus = d_minus = 0.0
+        d_plus = d_minus = noise
         for m in range(M):
             d_plus += (Z[mu, m] - V[pair[mu, 0], m]) ** 2
             d_minus += (Z[mu, m] - V[pair[mu, 1], m]) ** 2
@@ -77,10 +78,12 @@ def shared_pass(
         d[mu, 1] = d_minus
 
     cost = 0.0
+    in_noise = 0.0
     chi = np.empty((B, 2))
     for mu in range(B):
         phi, chi[mu, 0], chi[mu, 1] = example_terms(d[mu, 0], d[mu, 1], gamma)
         cost += weight[mu] * phi
+        in_noise -= weight[mu] * (chi[mu, 0] + chi[mu, 1]) / 2
 
     for mu in range(B):
         plus = pair[mu, 0]
@@ -93,7 +96,7 @@ def shared_pass(
             A[plus, m] += pull
             A[minus, m] += push
             Z[mu, m] = -(pull + push)
-    return cost
+    return cost, in_noise
 
 
 @compiled

@@ -1,24 +1,17 @@
-"""scikit-learn's interface, for all four models. The work is done in `_fit`."""
+"""scikit-learn's interface to training, for all four models. The work is done in `_fit`."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
-from .._core.checks import check_number
-from .._core.memory import require_memory
 from .._core.metric import Metric
-from .._core.table import Block
 from .._core.threads import computing
 from .._fit import cautions
 from .._fit.calibration import calibrate
@@ -35,17 +28,14 @@ from .._fit.start import start
 from .._fit.stream import Fit, Stream, begin, next_batch
 from .._fit.training import Record, train
 from .dask_arrays import is_dask
-from .explanation import Explanation, explain_row
-from .features import as_pandas, as_vector
 from .header import Header
-from .inputs import RowFunction, read_features, training_rows
+from .inputs import read_features, training_rows
 from .labels import encode
-from .rejection import reject_curve
-from .scorecard import scorecard_of, write_scorecard
-from .settings import fills_empty_rows, read_settings
+from .predictor import Predictor
+from .settings import read_settings
 
 
-class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+class Estimator(Predictor):
     _metric: ClassVar[type[Metric]]
     class_weight: str | Mapping[Any, float] | None
     warm_start: bool
@@ -122,6 +112,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         settings = read_settings(self, self._metric)
         if is_dask(X):
             raise ValueError("partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit.")
+        if settings.is_sparse:
+            raise ValueError('penalty="sparse" needs all rows at once, so partial_fit cannot use it. Use fit.')
         if isinstance(self.class_weight, str):
             raise ValueError(
                 f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead."
@@ -168,135 +160,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         rows = training_rows(numbers, y, sample_weight)
         return encode(rows, header.names, self.class_weight, known), header
 
-    @property
-    def mean_(self) -> Array:
-        """The training mean, which `transform` maps to the origin."""
-        return model_of(self).columns.mean
+    def _model(self) -> Model:
+        return model_of(self)
 
-    @property
-    def omega_(self) -> Array:
-        """Ω, whose row i is √λᵢ times eigenvector i of Λ."""
-        model = model_of(self)
-        return model.metric.matrices(model.omega)
-
-    @property
-    def lambda_(self) -> Array:
-        """The relevance matrix Λ = ΩᵀΩ, computed on demand."""
-        omega = self.omega_
-        n_entries = model_of(self).metric.n_matrices * omega.shape[-1] ** 2
-        require_memory(n_entries, "lambda_", "Read omega_ or feature_importances_ instead.")
-        return omega.mT @ omega
-
-    @property
-    def eigenvalues_(self) -> Array:
-        """The eigenvalues of Λ in descending order. They sum to one."""
-        model = model_of(self)
-        return model.metric.eigenvalues(model.omega)
-
-    @property
-    def feature_importances_(self) -> Array:
-        """The relevances: the diagonal of Λ, or of the mean of local matrices. They sum to one."""
-        return model_of(self).relevances
-
-    def _apply(self, function: Block, X: ArrayLike, *shape: int, dtype: DTypeLike = float) -> Array:
-        numbers, header = read_features(X, self, header_of(self))
-        return RowFunction(function, shape, dtype, model_of(self), header, fills_empty_rows(self))(numbers)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """Return the class of the nearest prototype for each row.
-
-        Like the other methods that take rows, it warns of a value far outside all the training data.
-        """
-        model = model_of(self)
-        return self._apply(model.predict, X, dtype=model.classes.dtype)
-
-    def decision_function(self, X: ArrayLike) -> Array:
-        """Return the log-probabilities up to a constant for each row; for two classes, the log-odds of the second."""
-        model = model_of(self)
-        if len(model.classes) == 2:
-            return self._apply(model.decision, X)
-        return self._apply(model.decision, X, len(model.classes))
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """Return each class's probability. The predicted class always has the highest.
-
-        If its distance is d*, the log-odds against a class at the distance d are
-        ab (d₀/T) ln((d₀ + d)/(d₀ + d*)), where a and b are the two classes' `class_factors_`. That is
-        about (d − d*)/T near the prototypes, but vanishes for a row that resembles none of them.
-        """
-        model = model_of(self)
-        return self._apply(model.probabilities, X, len(model.classes))
-
-    def transform(self, X: ArrayLike) -> Array:
-        """Return ``omega_ (x − mean_)/scale_`` for each row. The first two columns make the discriminant plot."""
-        model = model_of(self)
-        return self._apply(model.transform, X, model.n_components)
-
-    def certainty(self, X: ArrayLike) -> Array:
-        """Return (d₂ − d₁)/(d₂ + d₁) for the two nearest classes.
-
-        It is one on a prototype, and zero on the decision boundary and far from all prototypes.
-        """
-        return self._apply(model_of(self).certainty, X)
-
-    def predict_or_reject(self, X: ArrayLike, threshold: float) -> Array:
-        """Return the predictions as an array of objects, with None where the certainty is below `threshold`."""
-        if check_number("threshold", threshold, least=0) > 1:
-            raise ValueError(f"threshold must lie between 0 and 1; got {threshold!r}.")
-        is_certain = self.certainty(X) >= threshold
-        return np.where(is_certain, self.predict(X).astype(object), np.array(None))
-
-    def reject_curve(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
-        """Return, for each ``threshold``, the share of rows ``rejected`` and the ``accuracy`` on the rest."""
-        predicted = np.asarray(self.predict(X))
-        y = np.asarray(as_vector(y))
-        if y.shape != predicted.shape:
-            raise ValueError(f"y must have shape {predicted.shape}; got {y.shape}.")
-        if not np.isin(y, self.classes_).any():
-            raise ValueError(f"y holds labels such as {y.tolist()[0]!r}, but the classes are {self.classes_.tolist()}.")
-        return reject_curve(np.asarray(self.certainty(X)), predicted == y)
-
-    def explain(self, x: ArrayLike) -> Explanation:
-        """Explain the prediction for one row, given as a vector, a Series or a table of one row."""
-        model = model_of(self)
-        row: Any = as_pandas(x)
-        if isinstance(row, pd.Series):
-            row = row.to_frame().T
-        elif np.ndim(row) == 1:
-            row = np.ma.asanyarray(row)[None] if np.ma.isMaskedArray(row) else [row]
-        if np.ndim(row) != 2 or len(row) != 1:
-            raise ValueError(f"explain takes one row; got shape {np.shape(x)}.")
-        values = self._apply(np.asarray, row, len(model.scale))
-        with computing():
-            return explain_row(model, values, header_of(self).titles)
-
-    def scorecard(self, path: str | os.PathLike[str] | None = None) -> pd.DataFrame:
-        """Return the model as a table of weights, from which a spreadsheet can predict.
-
-        There is a column for each prototype, named after its class. Its score is the first row,
-        the intercept, plus each feature's value in the user's units times that feature's row. The
-        highest score gives the class. That holds for rows without gaps: a gap is no zero. `LGMLVQ`
-        has no scorecard, since its borders are curved.
-
-        Parameters
-        ----------
-        path : str or path, optional
-            Also write it to a ``.csv`` file, or to an ``.xlsx`` workbook that predicts a row as you
-            type it. In both, a name that a spreadsheet would take for a formula stays text.
-        """
-        card = scorecard_of(model_of(self), header_of(self).titles)
-        if path is not None:
-            write_scorecard(card, path)
-        return card
-
-    @property
-    def _n_features_out(self) -> int:
-        return model_of(self).n_components
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    def _header(self) -> Header:
+        return header_of(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_omega")
@@ -389,6 +257,6 @@ def fit_of(estimator: Estimator) -> Fit:
     return Fit(model, record, estimator._stream)
 
 
-def output_of(estimator: Estimator) -> dict[str, str] | None:
+def output_of(estimator: Predictor) -> dict[str, str] | None:
     """Return the arguments that `set_output` was called with."""
     return getattr(estimator, "_sklearn_output_config", None)

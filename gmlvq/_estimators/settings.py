@@ -11,13 +11,19 @@ from .._core import Array
 from .._core.checks import check_flag, check_floats, check_integer, check_number
 from .._core.metric import Metric
 from .._fit.settings import Settings
-from ..penalties import SCAD, LogDet, Nuclear, Penalty
+from ..penalties import SCAD, LogDet, Nuclear, Penalty, Sparse
 from ..solvers import BFGS, LBFGS, SGD, VSGD, Solver, Waypoint
+from ..solvers._objective import NO_LOCAL_NOISE
 
 Choice = TypeVar("Choice")
 
 # Line searches stall on kinks, so the named penalties are smoothed.
-PENALTIES: dict[str, Penalty] = {"nuclear": Nuclear(smoothing=1e-8), "logdet": LogDet(), "scad": SCAD(smoothing=1e-3)}
+PENALTIES: dict[str, Penalty] = {
+    "nuclear": Nuclear(smoothing=1e-8),
+    "logdet": LogDet(),
+    "scad": SCAD(smoothing=1e-3),
+    "sparse": Sparse(),  # its descent smooths for itself
+}
 SOLVERS: dict[str, Solver] = {
     "lbfgs": LBFGS(),
     "bfgs": BFGS(),
@@ -33,6 +39,8 @@ def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
     """Check every parameter that can be checked without the data. Not every model has them all."""
     penalty, beta = _penalty(getattr(estimator, "penalty", None), getattr(estimator, "beta", None))
     solver = _choice("solver", estimator.solver, SOLVERS, Solver)
+    if isinstance(penalty, Sparse):
+        _check_sparse(metric, solver, estimator.solver)
     check_flag("warm_start", estimator.warm_start)
     fills_empty_rows(estimator)
 
@@ -57,8 +65,8 @@ def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
         precondition=precondition and solver.wants_whitening,
         max_iter=_optional_integer("max_iter", estimator.max_iter, 0),
         tol=check_number("tol", estimator.tol, least=0),
-        verbose=_is_verbose(estimator.verbose),
-        rng=_generator(estimator.random_state),
+        verbose=is_verbose(estimator.verbose),
+        rng=generator_of(estimator.random_state),
         calibration=_word("calibration", estimator.calibration, ("auto", "held-out", "training")),
     )
 
@@ -106,6 +114,13 @@ def _penalty(choice: object, beta: object) -> tuple[Penalty | None, float]:
     return penalty, weight
 
 
+def _check_sparse(metric: type[Metric], solver: Solver, given: object) -> None:
+    if metric.is_local:
+        raise ValueError(NO_LOCAL_NOISE)
+    if solver.needs_examples or not solver.converges:
+        raise ValueError(f'penalty="sparse" needs a batch solver that converges, "lbfgs" or "bfgs"; got {given!r}.')
+
+
 def _word(name: str, value: object, words: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in words:
         choices = ", ".join(map(repr, words[:-1]))
@@ -117,13 +132,13 @@ def fills_empty_rows(estimator: BaseEstimator) -> bool:
     return _word("empty_rows", estimator.empty_rows, ("refuse", "mean")) == "mean"
 
 
-def _is_verbose(verbose: object) -> bool:
+def is_verbose(verbose: object) -> bool:
     if isinstance(verbose, bool | np.bool_):
         return bool(verbose)
     return check_integer("verbose", verbose, 0) > 0
 
 
-def _generator(seed: object) -> np.random.Generator:
+def generator_of(seed: object) -> np.random.Generator:
     if isinstance(seed, np.random.Generator):
         return seed
     if isinstance(seed, np.random.RandomState):

@@ -21,25 +21,37 @@ _PRIOR = 16.0  # one over the variance that is expected of the logarithm of a cl
 _GOLDEN = 2654435769
 
 
+class Calibration(NamedTuple):
+    """What held-out rows say of the probabilities of models like those that measured them."""
+
+    temperature: float  # in units of the tail
+    class_factors: Array
+
+    @classmethod
+    def of(cls, held_out: Sequence[Table], n_rows: int, gain: float = 1.0) -> "Calibration":
+        """The rows come as their distances to the classes, in units of the tail of the model that measured them."""
+        evidence = _evidence(joined(held_out), 1.0, n_rows)
+        # A few held-out rows may by bad luck show no signal at all, which a prior in proportion to 1/T allows for.
+        temperature = _temperature(evidence, prior=1 / evidence.n_rows)
+        return cls(temperature / gain, _class_factors(evidence, temperature))
+
+    def applied_to(self, model: Model) -> Model:
+        return replace(model, temperature=self.temperature * model.tail, class_factors=self.class_factors)
+
+
 def calibrate(model: Model, data: Data, held_out: Sequence[Table] = ()) -> Model:
     """Return the model with its tail, and at the temperature of greatest likelihood.
 
-    That is the likelihood of the `held_out` rows, or without any that of the training rows. Held-out
-    rows come as their distances to the classes, in units of the tail of the model that measured them.
+    That is the likelihood of the rows that were `held_out` from models of half the table, or
+    without any that of the training rows.
     """
     training = _class_distances(model, data)
     tail = tail_of(training)
     if held_out:
-        evidence = _evidence(joined(held_out), 1.0, data.n_rows)
-        # A few held-out rows may by bad luck show no signal at all, which a prior in proportion to 1/T allows for.
-        temperature = _temperature(evidence, prior=1 / evidence.n_rows)
-        unit = tail / _GAIN
-    else:
-        evidence = _evidence(training, tail, data.n_rows)
-        temperature = _temperature(evidence)
-        unit = 1.0
-    factors = _class_factors(evidence, temperature)
-    return replace(model, temperature=unit * temperature, tail=tail, class_factors=factors)
+        return Calibration.of(held_out, data.n_rows, _GAIN).applied_to(replace(model, tail=tail))
+    evidence = _evidence(training, tail, data.n_rows)
+    temperature = _temperature(evidence)
+    return replace(model, temperature=temperature, tail=tail, class_factors=_class_factors(evidence, temperature))
 
 
 def recalibrate(model: Model, data: Data, tail: float) -> Model:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import Array
-from .._core.kernel import nearest
+from .._core.metric import column_lengths
 from .._core.problem import Parameters
 from .._core.spectrum import Spectrum
-from .._core.table import Block, block_sum
+from .leash import drawn_back
 from .model import Model, oriented
-from .predictions import Totals, count_changes, totals
+from .predictions import count_changes, means_of_won_rows
 from .problem import Posed
 from .settings import Settings
 from .training import Record, Run
@@ -33,11 +33,17 @@ def canonical_model(problem: Posed, run: Run, settings: Settings) -> tuple[Model
     trimmed = _trimmed(problem, run, whole, spectrum)
 
     sigma = trimmed.sigma / np.linalg.norm(trimmed.sigma, axis=-1, keepdims=True)
-    W = coordinates.from_working(trimmed.parameters.W)
-    if sigma.shape[-1] < coordinates.size or not sigma.all():
-        W = W + _unseen_shift(problem, trimmed.parameters, seen=spectrum.with_values(sigma > 0))
+    omega = spectrum.with_values(sigma)
+    parameters = trimmed.parameters
+    if settings.is_sparse and settings.max_iter != 0:
+        omega = omega * (column_lengths(in_span) > 0)  # the decomposition leaves rounding errors in an empty column
+        parameters = drawn_back(problem, parameters)
 
-    model = _in_columns(problem, Parameters(W, spectrum.with_values(sigma)), settings)
+    W = coordinates.from_working(parameters.W)
+    if sigma.shape[-1] < coordinates.size or not sigma.all():
+        W = W + _unseen_shift(problem, parameters, seen=spectrum.with_values(sigma > 0))
+
+    model = _in_columns(problem, Parameters(W, omega), settings)
     cost_history = np.append(run.record.cost_history[:-1], trimmed.cost)
     return model, replace(run.record, cost_history=cost_history)
 
@@ -72,27 +78,13 @@ def _cuts(eigenvalues: Array) -> Iterator[Array]:
             yield keep
 
 
-def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> Totals:
-    L = len(labels)
-    nearest_of_class = y
-    if L > labels[-1] + 1:  # some class has several prototypes
-        nearest_of_class = nearest(np.where(labels == y[:, None], ranking(X), np.inf))
-    return totals(X, nearest_of_class, weight, L)
-
-
 def _unseen_shift(problem: Posed, parameters: Parameters, seen: Array) -> Array:
     """Return each prototype's move, within the null space, to the mean of the examples of its class that it wins.
 
     The rows of `seen` are an orthonormal basis of the other directions.
     """
     metric = problem.metric
-    won = block_sum(problem.table, _won, metric.labels, metric.ranking(*parameters))
-    targets = won.sums / won.weights[:, None]
-    for j in np.flatnonzero(won.weights == 0):  # it wins nothing, and so looks like its whole class, if that is there
-        mates = metric.labels == metric.labels[j]
-        weight = won.weights[mates].sum()
-        targets[j] = won.sums[mates].sum(axis=0) / weight if weight else parameters.W[j]
-
+    targets = means_of_won_rows(problem, parameters)
     shift = problem.coordinates.from_working(targets - parameters.W)
     return shift - metric.back(metric.forth(shift, seen), seen)
 

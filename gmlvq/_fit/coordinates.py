@@ -102,12 +102,15 @@ def scaled_columns(columns: Columns, settings: Settings) -> Coordinates:
         return Coordinates(columns, np.where(columns.std > 0, columns.std, 1))
     # One factor for all columns leaves the model as it is.
     factor = columns.std.max() if settings.precondition else 1.0
+    if settings.is_sparse:  # its noise is meant for columns whose mean variance is one
+        shares = columns.std[columns.std > 0] / columns.std.max()
+        factor = columns.std.max() * np.sqrt(np.mean(shares**2))
     return Coordinates(columns, np.full(len(columns.std), factor))
 
 
 def choose_coordinates(description: Description, settings: Settings) -> Coordinates:
     coordinates = scaled_columns(description.columns, settings)
-    if settings.metric.is_diagonal:  # a diagonal would not stay one in another basis
+    if settings.metric.is_diagonal or settings.is_sparse:  # another basis would mix the columns
         return coordinates
     coordinates = _in_the_span(coordinates, description)
     if settings.precondition:

@@ -18,6 +18,7 @@ from . import wide
 from .calibration import tail_of
 from .coordinates import choose_coordinates
 from .description import Description, redescribe
+from .leash import drawn_back
 from .model import Model
 from .problem import Posed, choose_metric, pose
 from .settings import Data, Settings
@@ -110,7 +111,7 @@ def _distances(
     training: Data, held: Table, whole: Description, settings: Settings, n_iterations: int | None
 ) -> list[Table]:
     """Fit a model to one half and measure the other with it, unless the first has nothing to learn from."""
-    description = redescribe(whole, training, with_axes=not settings.metric.is_diagonal)
+    description = redescribe(whole, training, with_axes=not (settings.metric.is_diagonal or settings.is_sparse))
     if not len(description.axes):
         return []
     settings = _with_few_enough_prototypes(settings, training)
@@ -121,7 +122,8 @@ def _distances(
         first = wide.symmetric(problem, wide.discriminant_start(problem, first))
     if n_iterations is not None:
         settings = _shortened(settings, problem, n_iterations)
-    W, omega = train(problem, first, settings).parameters
+    trained = train(problem, first, settings).parameters
+    W, omega = drawn_back(problem, trained) if settings.is_sparse else trained
 
     metric = problem.metric
     omega = omega / metric.norm(coordinates.omega_in_span(omega))

@@ -67,13 +67,36 @@ def totals(X: Array, groups: Array, weight: Array, n_groups: int) -> Totals:
     return Totals(sums_by(groups, n_groups, X, weight), np.bincount(groups, weight, n_groups))
 
 
+def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> Totals:
+    L = len(labels)
+    nearest_of_class = y
+    if L > labels[-1] + 1:  # some class has several prototypes
+        nearest_of_class = nearest(np.where(labels == y[:, None], ranking(X), np.inf))
+    return totals(X, nearest_of_class, weight, L)
+
+
+def means_of_won_rows(problem: Problem, parameters: Parameters) -> Array:
+    """Return, for each prototype, the mean of the rows of its class to which it is nearer than its mates."""
+    labels = problem.metric.labels
+    won = block_sum(problem.table, _won, labels, problem.metric.ranking(*parameters))
+    means = won.sums / won.weights[:, None]
+    for j in np.flatnonzero(won.weights == 0):  # it wins nothing, and so looks like its whole class, if that is there
+        mates = labels == labels[j]
+        weight = won.weights[mates].sum()
+        means[j] = won.sums[mates].sum(axis=0) / weight if weight else parameters.W[j]
+    return means
+
+
+def class_means(problem: Problem) -> Array:
+    classes = block_sum(problem.table, totals, problem.metric.labels[-1] + 1)
+    return classes.sums / np.where(classes.weights > 0, classes.weights, 1)[:, None]
+
+
 def count_discriminant_hits(problem: Problem) -> int:
     """Return the number of rows whose own class has the nearest mean.
 
     In whitened coordinates that is the linear discriminant, which takes no training.
     """
-    n_classes = problem.metric.labels[-1] + 1
-    classes = block_sum(problem.table, totals, n_classes)
-    means = classes.sums / np.where(classes.weights > 0, classes.weights, 1)[:, None]
-    euclidean = replace(problem, metric=Diagonal.of(np.arange(n_classes)))
+    means = class_means(problem)
+    euclidean = replace(problem, metric=Diagonal.of(np.arange(len(means))))
     return int(count_hits(euclidean, Parameters(means, np.ones(means.shape[1]))).sum())

@@ -28,7 +28,7 @@ class Posed(Problem):
 
 def pose(data: Data, coordinates: Coordinates, settings: Settings) -> Posed:
     metric = choose_metric(data.classes, settings)
-    n_components = _n_components(coordinates, settings)
+    n_components = _n_components(coordinates, metric, settings)
     _require_memory(data, coordinates, metric, n_components)
 
     table = block_map(data.table, coordinates.route(), coordinates.size, n_outputs=len(metric.labels))
@@ -60,7 +60,7 @@ def choose_metric(classes: Array, settings: Settings) -> Metric:
     return settings.metric.of(labels, settings.matrix_per_class)
 
 
-def _n_components(coordinates: Coordinates, settings: Settings) -> int:
+def _n_components(coordinates: Coordinates, metric: Metric, settings: Settings) -> int:
     N = len(coordinates.scale)
     if settings.n_components is not None:
         if settings.n_components > N:
@@ -68,6 +68,8 @@ def _n_components(coordinates: Coordinates, settings: Settings) -> int:
         return settings.n_components
     if settings.omega_init is not None:
         return min(np.atleast_2d(settings.omega_init).shape[-2], N)
+    if settings.is_sparse:  # enough for any borders between so many prototypes
+        return min(len(metric.labels) - 1, coordinates.size)
     return coordinates.size
 
 

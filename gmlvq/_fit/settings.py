@@ -8,7 +8,7 @@ import numpy as np
 from .._core import Array
 from .._core.metric import Metric
 from .._core.table import Rows
-from ..penalties import Penalty
+from ..penalties import Penalty, Sparse
 from ..solvers import Solver
 
 
@@ -40,6 +40,11 @@ class Settings:
 
     # The probabilities.
     calibration: str
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the penalty is noise in the margin, under which a fit picks columns and so must stay in them."""
+        return isinstance(self.penalty, Sparse)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from .._core import Array
 from .._core.problem import Parameters
 from ..penalties import Penalty
-from ..solvers import Objective, Solver
-from . import wide
+from ..solvers import Objective, Result, Solver
+from . import sparse, wide
 from .problem import Posed
 from .settings import Settings
 
@@ -41,19 +41,8 @@ class Run:
 def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
     history: list[float] = []
     for gamma in settings.gammas:
-        objective = Objective(problem, parameters, gamma or 0.0, settings.penalty, settings.beta)
         with _progress(settings.verbose, gamma) as report:
-            if wide.applies(problem, settings):  # the same descent, with two savings
-                result = wide.descend(problem, parameters, gamma or 0.0, settings, report)
-            else:
-                result = settings.solver.minimize(
-                    objective,
-                    objective.start,
-                    max_iter=settings.max_iter,
-                    tol=settings.tol,
-                    callback=report,
-                    random_state=settings.rng,
-                )
+            objective, result = _descend(problem, parameters, gamma or 0.0, settings, report)
         parameters = objective.unpack(result.theta)
         if result.solver is not settings.solver:  # it has chosen its rates
             settings = replace(settings, solver=result.solver)
@@ -70,6 +59,26 @@ def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
         beta=settings.beta,
     )
     return Run(parameters, objective, record)
+
+
+def _descend(
+    problem: Posed, start: Parameters, gamma: float, settings: Settings, report: wide.Callback | None
+) -> tuple[Objective, Result]:
+    if settings.is_sparse:
+        descent = sparse.Descent.of(problem, gamma, settings)
+        return descent.objective(start), descent.run(start, report)
+
+    objective = Objective(problem, start, gamma, settings.penalty, settings.beta)
+    if wide.applies(problem, settings):  # the same descent, with two savings
+        return objective, wide.descend(problem, start, gamma, settings, report)
+    return objective, settings.solver.minimize(
+        objective,
+        objective.start,
+        max_iter=settings.max_iter,
+        tol=settings.tol,
+        callback=report,
+        random_state=settings.rng,
+    )
 
 
 @contextmanager

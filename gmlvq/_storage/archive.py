@@ -6,19 +6,22 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
-from .._estimators.base import Estimator
+from .._estimators.base import Estimator, output_of
 from .._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 from .._files import replacing
+from .._search.estimator import GMLVQCV, adopt_choice
 from .state import restore, state_of
 from .values import Json, decode, encode
 
 _VERSION = 2
-_MODELS = {model.__name__: model for model in (GMLVQ, GLVQ, GRLVQ, LGMLVQ)}
+_MODELS = {model.__name__: model for model in (GMLVQ, GLVQ, GRLVQ, LGMLVQ, GMLVQCV)}
 
 
-def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ, path: str | os.PathLike[str]) -> None:
+def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ | GMLVQCV, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to `path`. If that fails, whatever was there stays as it was.
 
     A file that is replaced keeps its permissions.
@@ -36,17 +39,11 @@ def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ, path: str | os.PathLike[str]) -> 
     if type(model) not in _MODELS.values():
         remedy = "Of a pipeline, only the last step can be saved. Pickle it to keep all of it."
         if hasattr(model, "best_estimator_"):
-            remedy = "Of a search, save its best_estimator_."
+            remedy = "Of any other search, save its best_estimator_."
         raise TypeError(f"save takes one of {list(_MODELS)}; got {type(model).__name__}. {remedy}")
 
     arrays: dict[str, Any] = {}
-    header = {
-        "format": "gmlvq",
-        "version": _VERSION,
-        "model": type(model).__name__,
-        "parameters": {name: encode(value, arrays) for name, value in model.get_params(deep=False).items()},
-        "state": {name: encode(value, arrays) for name, value in state_of(model).items()},
-    }
+    header = {"format": "gmlvq", "version": _VERSION} | _described(model, arrays)
     _rebuilt(header, arrays)  # so that no file is written which could not be read
     with replacing(path) as file:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
@@ -78,9 +75,26 @@ def load(path: str | os.PathLike[str]) -> Any:
     )
 
 
-def _rebuilt(header: Json, arrays: Mapping[str, Array]) -> Estimator:
-    parameters = {name: decode(value, arrays) for name, value in header["parameters"].items()}
-    state = {name: decode(value, arrays) for name, value in header["state"].items()}
-    estimator = _MODELS[header["model"]](**parameters)
-    restore(estimator, state)
-    return estimator
+def _described(model: Estimator | GMLVQCV, arrays: dict[str, Array]) -> Json:
+    description = {"model": type(model).__name__, "parameters": _encoded(model.get_params(deep=False), arrays)}
+    if not isinstance(model, GMLVQCV):
+        return description | {"state": _encoded(state_of(model), arrays)}
+    check_is_fitted(model)
+    state = {"cv_results": model.cv_results_.reset_index().to_dict("list"), "output": output_of(model)}
+    return description | {"state": _encoded(state, arrays), "best": _described(model.best_estimator_, arrays)}
+
+
+def _encoded(values: Mapping[str, Any], arrays: dict[str, Array]) -> Json:
+    return {name: encode(value, arrays) for name, value in values.items()}
+
+
+def _rebuilt(description: Json, arrays: Mapping[str, Array]) -> Any:
+    parameters = {name: decode(value, arrays) for name, value in description["parameters"].items()}
+    state = {name: decode(value, arrays) for name, value in description["state"].items()}
+    model = _MODELS[description["model"]](**parameters)
+    if isinstance(model, GMLVQCV):
+        results = pd.DataFrame(state["cv_results"]).set_index("candidate")
+        adopt_choice(model, _rebuilt(description["best"], arrays), results)
+        return model.set_output(**(state["output"] or {}))
+    restore(model, state)
+    return model

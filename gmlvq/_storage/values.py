@@ -8,12 +8,12 @@ import numpy as np
 
 from .._core import Array
 from .._fit.columns import Columns
-from ..penalties import SCAD, LogDet, Nuclear
+from ..penalties import SCAD, LogDet, Nuclear, Sparse
 from ..solvers import BFGS, LBFGS, SGD, VSGD, Waypoint
 
 Json = Any
 
-_OBJECTS = {kind.__name__: kind for kind in (Nuclear, LogDet, SCAD, BFGS, LBFGS, SGD, VSGD, Waypoint, Columns)}
+_OBJECTS = {kind.__name__: kind for kind in (Nuclear, LogDet, SCAD, Sparse, BFGS, LBFGS, SGD, VSGD, Waypoint, Columns)}
 _BIT_GENERATORS = {name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")}
 
 
@@ -28,7 +28,7 @@ def encode(value: Any, arrays: dict[str, Array]) -> Json:
             return {"bytes": value.hex()}
         case list():
             return {"list": [encode(item, arrays) for item in value]}
-        case tuple() | range():
+        case tuple() | range() | set() | frozenset():
             return {"tuple": [encode(item, arrays) for item in value]}
         case Mapping():
             return {"mapping": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
@@ -42,7 +42,8 @@ def encode(value: Any, arrays: dict[str, Array]) -> Json:
         return {"object": [type(value).__name__, contents]}
     if not hasattr(value, "__array__"):
         raise TypeError(
-            f"Cannot save {value!r}: the file holds no code, so only the package's own solvers and penalties fit in it."
+            f"Cannot save {value!r}: the file holds no code, so only the package's own solvers and penalties fit in "
+            "it. If it is a search's splitter or scorer, save the best_estimator_."
         )
     array = np.asarray(value)
     if array.dtype == object:

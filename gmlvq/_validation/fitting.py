@@ -14,7 +14,7 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core import Array
-from .._estimators.base import Estimator
+from .._estimators.predictor import Predictor
 from .sample import Sample
 from .splits import shared_group
 
@@ -102,7 +102,7 @@ def for_baseline(sample: Sample, baseline: BaseEstimator) -> Sample:
 
 def answering_every_row(estimator: BaseEstimator) -> BaseEstimator:
     """Return a copy whose models do not refuse a row that has none of the columns which a selector chose."""
-    if isinstance(estimator, Estimator):
+    if isinstance(estimator, Predictor):
         return estimator
-    ours = [prefix for prefix, part in _parts(estimator).items() if isinstance(part, Estimator)]
+    ours = [prefix for prefix, part in _parts(estimator).items() if isinstance(part, Predictor)]
     return clone(estimator).set_params(**{f"{prefix}empty_rows": "mean" for prefix in ours})

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._estimators.base import fit_of
 from .._estimators.pipelines import Unwrapped, unwrap
+from .._search.estimator import GMLVQCV
+from ..penalties import Sparse
 from .study import Study, counted
 
 _MODELS = {
@@ -81,7 +84,13 @@ def _on_the_model(study: Study, found: Unwrapped) -> list[str]:
         f"It was trained by {_name_of(ours.solver_)} to minimise {cost} (d₊ − d₋)/(d₊ + d₋), where d₊ and d₋ are a "
         "row's squared distances to the nearest prototype of its own class and of another.",
     ]
-    if ours.penalty_ is not None:
+    if isinstance(ours.penalty_, Sparse):
+        sentences.append(
+            f"To select features, a term for noise in them, of strength β = {ours.beta_:g}, was added to both "
+            f"distances. The final model used {np.count_nonzero(found.model.relevances):,} of the "
+            f"{counted(len(found.names), 'feature')}."
+        )
+    elif ours.penalty_ is not None:
         sentences.append(
             f"The matrix that defines the distance was regularised by the {_name_of(ours.penalty_)} penalty, "
             f"with the weight β = {ours.beta_:g}."
@@ -108,7 +117,14 @@ def _on_the_wrappers(found: Unwrapped) -> list[str]:
         samplers = [type(step).__name__ for _, step in getattr(wrapper, "steps", ()) if hasattr(step, "fit_resample")]
         if samplers:
             sentences.append(f"The training rows were resampled by {', '.join(samplers)}.")
-        if hasattr(wrapper, "best_params_"):
+        if isinstance(wrapper, GMLVQCV):
+            sentences.append(
+                f"The kind of metric, the penalty and the number of prototypes were chosen among "
+                f"{counted(len(wrapper.cv_results_), 'candidate')} by an inner cross-validation (GMLVQCV), which "
+                "took the simplest within one standard error of the best; the values given here are its choice on "
+                "all rows."
+            )
+        elif hasattr(wrapper, "best_params_"):
             searched = ", ".join(wrapper.best_params_)
             sentences.append(f"A search ({kind}) chose {searched}; the values given here are its choice on all rows.")
     if found.overruled_by:

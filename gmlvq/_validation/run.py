@@ -15,6 +15,7 @@ from .._core import Array
 from .._core.checks import check_integer
 from .._estimators.inputs import FarRowWarning
 from .._estimators.pipelines import unwrap
+from .._estimators.predictor import Predictor
 from . import cautions, permutation
 from .fitting import answering_every_row, fit_to, recording, refuse_frozen
 from .folds import reference_of, run_fold, try_out
@@ -46,8 +47,8 @@ def validate(
     Parameters
     ----------
     estimator
-        One of the four models: alone, or within pipelines, searches, `RFE`, `CalibratedClassifierCV`
-        or a classifier that moves the threshold. It is not changed.
+        One of the four models, or :class:`GMLVQCV`: alone, or within pipelines, searches,
+        `RFE`, `CalibratedClassifierCV` or a classifier that moves the threshold. It is not changed.
     X, y
         As for its `fit`. Rows with no measurement at all are left out. A row that only lacks all
         the columns which a selector chose counts, with the answer for the mean training row.
@@ -159,7 +160,9 @@ def _try_on_a_cohort(estimator: BaseEstimator, request: Request) -> Outcome:
     estimator = deepcopy(estimator)
     found = unwrap(estimator)
     if found.before:
-        found.estimator.set_params(empty_rows="mean")
+        for part in (*found.wrappers, found.estimator):
+            if isinstance(part, Predictor):
+                part.set_params(empty_rows="mean")
     classes = found.model.classes
     for classifier in (estimator, *request.baselines.values()):
         unknown = set(sample.y.tolist()).union(classifier.classes_.tolist()).difference(classes.tolist())

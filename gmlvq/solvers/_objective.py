@@ -11,12 +11,29 @@ from .._core.arguments import read_arguments
 from .._core.checks import check_gamma, check_number
 from .._core.linear import IDENTITY
 from .._core.problem import Parameters, Problem
-from .._core.table import Table
+from .._core.table import Table, block_sum
 from .._core.threads import both
 from .._traits import for_diagonals
-from ..penalties import Penalty
+from ..penalties import Penalty, Sparse
 
 _LARGE = 2**14  # entries of Ω, from which on the penalty is worth a thread of its own
+NO_LOCAL_NOISE = (
+    'penalty="sparse" needs one metric for all prototypes: under local ones, noise would not add the same to both '
+    "distances. Use GMLVQ or GRLVQ, with more prototypes_per_class if the borders are curved."
+)
+
+
+def _squared_weights(X: Array, y: Array, weight: Array) -> float:
+    return float(weight @ weight)
+
+
+def weight_of(penalty: Penalty | None, beta: float, problem: Problem, n_columns: int) -> float:
+    """Return what the penalty's value is multiplied by: β itself, or under the sparse margin τ."""
+    if not isinstance(penalty, Sparse):
+        return beta
+    n_rows = 1 / block_sum(problem.table, _squared_weights)  # so many of equal weight would tell as much
+    metric = problem.metric
+    return beta * penalty.unit(n_rows, n_columns, int(metric.labels.max()) + 1, metric.is_diagonal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +114,10 @@ class Objective:
             raise ValueError(f"penalty must be None or an object from gmlvq.penalties; got {penalty!r}.")
         if beta is None:
             beta = penalty.default_beta
-        return cls(problem, start, check_gamma(gamma), penalty, check_number("beta", beta))
+        if isinstance(penalty, Sparse) and metric.is_local:
+            raise ValueError(NO_LOCAL_NOISE)
+        weight = weight_of(penalty, check_number("beta", beta), problem, start.W.shape[1])
+        return cls(problem, start, check_gamma(gamma), penalty, weight)
 
     @property
     def start(self) -> Array:
@@ -118,19 +138,23 @@ class Objective:
         W, omega = self.unpack(theta)
         cost_term = partial(problem.metric.evaluate, problem.table, W, omega, self._gamma, problem.lift)
         if self._penalty is None:
-            value, in_W, in_omega = cost_term()
+            value, in_W, in_omega, _ = cost_term(noise=0.0)
+        elif isinstance(self._penalty, Sparse):  # it enters the margin, and by the chain rule the gradient
+            noise, gradient = self._penalty.raw(problem.lift(omega))
+            value, in_W, in_omega, in_noise = cost_term(noise=self._beta * noise)
+            in_omega += in_noise * self._beta * problem.lift.T(gradient)
         else:
             penalty_term = partial(self.penalty_term, omega)
-            terms = both(cost_term, penalty_term, at_once=omega.size >= _LARGE)
-            value, in_W, in_omega = terms[0]
+            terms = both(partial(cost_term, noise=0.0), penalty_term, at_once=omega.size >= _LARGE)
+            value, in_W, in_omega, _ = terms[0]
             penalty, gradient = terms[1]
             value += penalty
             in_omega += gradient
         return value, self.pack(in_W, in_omega)
 
     def penalty_term(self, omega: Array) -> tuple[float, Array]:
-        """Return β times the penalty, and its gradient in Ω."""
-        if self._penalty is None:
+        """Return β times the penalty, and its gradient in Ω. The sparse margin adds no such term."""
+        if self._penalty is None or isinstance(self._penalty, Sparse):
             return 0.0, np.zeros_like(omega)
         lift = self._problem.lift
         value, gradient = self._penalty(lift(omega))
@@ -157,6 +181,8 @@ class Objective:
         metric = self._problem.metric
         if not isinstance(table, Table):
             raise TypeError("A stochastic solver needs an Objective whose rows are in memory.")
+        if isinstance(self._penalty, Sparse):
+            raise ValueError("A stochastic solver cannot follow the sparse margin. Use BFGS or L-BFGS.")
         return Examples(
             X=table.X,
             y=table.y,

@@ -8,9 +8,10 @@ from scipy.optimize import lsq_linear
 
 from .._core import Array
 from .._core.checks import check_floats, check_weights
-from .._estimators.base import Estimator, model_of
+from .._estimators.base import Estimator, fit_of, model_of
 from .._fit.description import RANK_TOL
 from .._traits import for_diagonals, ignores_rotation
+from ..penalties import Sparse
 from ._derivatives import Point
 from ._projections import row_space
 
@@ -26,6 +27,11 @@ class Balance:
         if not isinstance(model, Estimator):
             raise ValueError(
                 f"The stationarity conditions are those of GMLVQ, LGMLVQ, GRLVQ and GLVQ; got {type(model).__name__}."
+            )
+        if isinstance(fit_of(model).record.penalty, Sparse):
+            raise ValueError(
+                'The report does not cover penalty="sparse": its cost has kinks, and its prototypes are drawn back '
+                "from the stationary point. solvers.Objective.from_arrays gives that cost's gradient."
             )
         self.metric = model_of(model).metric
         model.predict(X)  # checks the columns

@@ -85,7 +85,9 @@ def _settings(result: Findings, study: Study) -> Iterator[str]:
         "Estimator": spelled_out(result.estimator),
         f"All settings of the {type(ours).__name__}": ", ".join(parameters),
     }
-    if hasattr(result.estimator, "best_params_"):
+    if hasattr(result.estimator, "choice_"):
+        facts["The search"] = f"{result.estimator.choice_} Each fold made its own choice."
+    elif hasattr(result.estimator, "best_params_"):
         facts["The search chose"] = ", ".join(
             f"{name}={value!r}" for name, value in result.estimator.best_params_.items()
         )

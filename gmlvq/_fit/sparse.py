@@ -1,0 +1,190 @@
+"""The descent under the sparse margin, which works on a changing set of columns.
+
+The noise has a kink wherever a column of Ω is zero. So a round takes a few iterations on the
+columns in use, with the kinks slightly rounded. Then columns that have shrunk into the rounding
+become exactly zero, and those that break the stationarity condition come in.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._core import Array
+from .._core.linear import IDENTITY, LinearMap
+from .._core.metric import column_lengths
+from .._core.problem import Parameters, Problem
+from .._core.table import block_map, block_sum
+from ..penalties import Sparse
+from ..solvers import Objective, Result
+from ..solvers._objective import weight_of
+from .leash import Leash
+from .problem import Posed
+from .settings import Settings
+from .wide import Callback
+
+_FIRST = 200  # columns at most, in the first round
+_ROUND = 15  # iterations; twice as many after each round that changes no column
+_SMOOTHING = 1e-6
+_NEGLIGIBLE = 3 * _SMOOTHING**0.5  # the length of a column of the normalised Ω
+_NEWCOMER = 0.02  # the length with which a column comes in
+_SLACK = 1.02  # a column with less than this times the pull that it needs would stay negligible
+_MOST_ENTRIES = 2  # of one column, lest it come and go for ever
+_MOST_WHITENED = 1000  # columns
+_BALANCE = 3.0  # ‖Ω‖ in a round's coordinates, which sets the curvature in Ω against that in the prototypes
+_LOOSENESS = 10  # times tol. Below that, iterations go to columns on the verge of zero, and change no error.
+
+
+class _Leashed(Objective):
+    """The cost with τ times the noise in its margin, and the leash, which holds where `back` leads."""
+
+    def __init__(self, problem: Problem, start: Parameters, descent: "Descent", leash: Leash, back: LinearMap) -> None:
+        super().__init__(problem, start, descent.gamma, descent.noise, descent.tau)
+        self._leash = leash
+        self._back = back
+
+    def __call__(self, theta: Array) -> tuple[float, Array]:
+        cost, gradient = super().__call__(theta)
+        tension, pull = self._leash(self._back(self.unpack(theta).W))
+        gradient[: pull.size] += self._back.T(pull).ravel()
+        return cost + tension, gradient
+
+
+@dataclass(frozen=True)
+class Descent:
+    """All that stays the same from one round to the next."""
+
+    problem: Posed
+    gamma: float
+    settings: Settings
+    noise: Sparse
+    tau: float
+    leash: Leash
+
+    @classmethod
+    def of(cls, problem: Posed, gamma: float, settings: Settings) -> "Descent":
+        assert isinstance(settings.penalty, Sparse)
+        tau = weight_of(settings.penalty, settings.beta, problem, problem.coordinates.size)
+        return cls(problem, gamma, settings, settings.penalty, tau, Leash.of(problem))
+
+    def objective(self, start: Parameters) -> Objective:
+        return _Leashed(self.problem, start, self, self.leash, IDENTITY)
+
+    def run(self, start: Parameters, report: Callback | None) -> Result:
+        """Descend in rounds. The history's first and last entries are those of the objective with its kinks."""
+        solver = self.settings.solver
+        max_iter = solver.default_max_iter if self.settings.max_iter is None else self.settings.max_iter
+        exact = self.objective(start)
+        if not max_iter:
+            return solver.minimize(exact, exact.start, max_iter=0)
+
+        history = [exact(exact.start)[0]]
+        at_rest = np.where(self.leash.is_lone, self.leash.homes, start.W)  # in a column that is not used
+        W = start.W
+        omega = _longest_columns(start.omega)
+        entries = np.zeros(W.shape[1], int)
+        length = _ROUND
+        while True:
+            used = column_lengths(omega) > 0
+            n_left = max_iter + 1 - len(history)
+            (W, omega), result = self._round(Parameters(W, omega), used, min(length, n_left), report)
+            history.extend(result.cost_history[1:])
+
+            kept = column_lengths(omega) >= _NEGLIGIBLE
+            omega = np.where(kept, omega, 0)
+            W = np.where(kept, W, at_rest)
+            added = self._newcomers(Parameters(W, omega), may_enter=~used & (entries < _MOST_ENTRIES))
+
+            is_settled = np.array_equal(kept, used) and not added.any()
+            converged = is_settled and result.converged
+            if converged or len(history) > max_iter:
+                break
+            omega += added
+            entries += column_lengths(added) > 0
+            if is_settled:
+                length *= 2
+
+        theta = exact.pack(W, omega)
+        history[-1] = exact(theta)[0]
+        message = result.message if converged else f"max_iter={max_iter} was reached"
+        return Result(theta, np.array(history), converged, message, solver)
+
+    def _round(
+        self, parameters: Parameters, used: Array, n_iterations: int, report: Callback | None
+    ) -> tuple[Parameters, Result]:
+        """Run the solver on the used columns alone. Return all columns, with Ω normalised."""
+        metric = self.problem.metric
+        W = parameters.W.copy()
+        omega = parameters.omega.copy()
+        forth, back = self._whitening(omega, used)
+
+        route = partial(_in_working_coordinates, used=used, forth=forth)
+        table = block_map(self.problem.table, route, int(used.sum()), n_outputs=len(W)).kept()
+        first = back.T(omega[..., used])
+        start = Parameters(route(W), first * (_BALANCE / np.linalg.norm(first)))
+
+        rounded = replace(self, noise=replace(self.noise, smoothing=max(self.noise.smoothing, _SMOOTHING)))
+        objective = _Leashed(Problem(table, metric, forth.T), start, rounded, self.leash.within(used), back)
+        tol = _LOOSENESS * self.settings.tol
+        result = self.settings.solver.minimize(
+            objective, objective.start, max_iter=n_iterations, tol=tol, callback=report
+        )
+
+        end = objective.unpack(result.theta)
+        W[:, used] = back(end.W)
+        omega[..., used] = forth.T(end.omega)
+        return Parameters(W, omega / metric.norm(omega)), result
+
+    def _whitening(self, omega: Array, used: Array) -> tuple[LinearMap, LinearMap]:
+        """Return the maps to and from coordinates in which the rows and their noise together are round.
+
+        Near Ω the noise acts as if each column had a variance of its own, which is greatest for the shortest.
+        """
+        if self.problem.metric.is_diagonal or not self.settings.precondition or used.sum() > _MOST_WHITENED:
+            return IDENTITY, IDENTITY
+        lengths = np.maximum(column_lengths(omega)[used], _NEGLIGIBLE)
+        variances = self.tau * (self.noise.ridge + lengths.sum() / lengths)
+        covariance = block_sum(self.problem.table, _second_moments, used)
+        root = np.linalg.cholesky(covariance + np.diag(variances + 0.01)).T
+        return LinearMap(np.linalg.inv(root)), LinearMap(root)
+
+    def _newcomers(self, parameters: Parameters, may_enter: Array) -> Array:
+        """Return what to add to Ω: short columns, where the cost pulls harder than the noise holds them at zero.
+
+        A diagonal Ω has none, since the distances have no slope in a weight that is zero.
+        """
+        W, omega = parameters
+        metric = self.problem.metric
+        added = np.zeros_like(omega)
+        if metric.is_diagonal or not may_enter.any():
+            return added
+
+        noise, _ = self.noise.raw(omega)
+        slopes = metric.evaluate(self.problem.table, W, omega, self.gamma, IDENTITY, self.tau * noise)
+        lengths = column_lengths(omega)
+        hold = 2 * self.tau * lengths.sum() * abs(slopes.in_noise)
+        pulls = column_lengths(slopes.in_omega) * may_enter
+
+        n_most = max(np.count_nonzero(lengths), 10)
+        strongest = np.argsort(-pulls, kind="stable")[:n_most]
+        new = strongest[pulls[strongest] > _SLACK * hold]
+        added[:, new] = -_NEWCOMER * slopes.in_omega[:, new] / pulls[new]
+        return added
+
+
+def _longest_columns(omega: Array) -> Array:
+    """Return Ω normalised, with zeros for all but its longest columns."""
+    lengths = column_lengths(omega)
+    keep = np.zeros(len(lengths), bool)
+    keep[np.argsort(-lengths, kind="stable")[:_FIRST]] = True
+    keep &= lengths > 1e-12 * lengths.max()
+    return omega * keep / np.linalg.norm(lengths[keep])
+
+
+def _in_working_coordinates(X: Array, used: Array, forth: LinearMap) -> Array:
+    return forth(X[:, used])
+
+
+def _second_moments(X: Array, y: Array, weight: Array, used: Array) -> Array:
+    rows = X[:, used] * np.sqrt(weight)[:, None]
+    return rows.T @ rows

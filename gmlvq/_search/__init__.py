@@ -1,0 +1,1 @@
+"""GMLVQCV: its candidates, their trials on held-out rows, and the choice among them."""

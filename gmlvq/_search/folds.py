@@ -1,0 +1,131 @@
+"""The rows that a search tunes on, and their splits."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from .._core import Array
+from .._core.checks import check_integer
+from .._core.table import Table
+from .._estimators.features import Names, as_vector, empty_rows
+from .._estimators.labels import encode, labelled
+from .._fit.settings import Data
+
+_FOLDS = 5
+_ENOUGH = 2500  # held-out rows, after which the default scheme tries no further fold
+
+Split = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The usable rows, and the places of each fold's training and test rows among them."""
+
+    data: Data
+    table: Table  # of `data`, with class numbers, and with weights that include those of the classes
+    sample_weight: Array | None  # as given
+    splits: list[Split]
+
+    @property
+    def labels(self) -> Array:
+        return self.data.classes[self.table.y]
+
+    def weighted(self, rows: Array) -> dict[str, Array]:
+        """Return the argument that hands a fit or a scorer the weights of some rows, if there are any."""
+        if self.sample_weight is None:
+            return {}
+        return {"sample_weight": self.sample_weight[rows]}
+
+
+def read_folds(
+    X: Array,
+    names: Names,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None,
+    class_weight: object,
+    groups: ArrayLike | None,
+    cv: Any,
+    seed: int,
+) -> Folds:
+    given = labelled(X, y, sample_weight)
+    is_usable = given.weight > 0
+    is_usable[empty_rows(X, names, 0)] = False
+    usable = given[is_usable]
+    data = encode(usable, names, class_weight, None)
+    assert isinstance(data.table, Table)
+
+    units = np.arange(len(X)) if groups is None else _group_numbers(groups, len(X))
+    if cv is None or isinstance(cv, int | np.integer):
+        splits = _stratified(data.table.y, units[is_usable], cv, seed)
+    else:
+        splits = [_among(is_usable, split) for split in _given_splits(cv, given, groups)]
+
+    splits = [_trained_on_every_class(split, data.table.y, units[is_usable]) for split in splits]
+    splits = [(train, test) for train, test in splits if len(test)]
+    if not splits:
+        raise ValueError(
+            "No row can be held out so that every class is still trained on. That takes a class with two rows, "
+            "in two groups. Collect more, or use GMLVQ, which does not tune itself."
+        )
+    return Folds(data, data.table, None if sample_weight is None else usable.weight, splits)
+
+
+def _group_numbers(groups: ArrayLike, n_rows: int) -> Array:
+    values = np.asarray(as_vector(groups))
+    if values.shape != (n_rows,):
+        raise ValueError(f"groups must have shape ({n_rows},); got {values.shape}.")
+    numbers, _ = pd.factorize(values)
+    if (numbers < 0).any():
+        raise ValueError(f"The group of row {numbers.argmin()} is missing. Give that row a group of its own.")
+    return numbers
+
+
+def _stratified(y: Array, units: Array, n_folds: int | np.integer | None, seed: int) -> list[Split]:
+    """Return shuffled folds that keep each unit's rows together. A tiny table gets fewer than were asked for."""
+    n_units = len(np.unique(units))
+    wanted = _FOLDS if n_folds is None else check_integer("cv", n_folds, 2)
+    possible = min(wanted, n_units, int(np.bincount(y).max()))
+    if possible < 2:
+        return []
+
+    kind = StratifiedKFold if n_units == len(y) else StratifiedGroupKFold
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class|The groups parameter is ignored")
+        splits = list(kind(possible, shuffle=True, random_state=seed).split(y, y, units))
+    if n_folds is None:
+        return splits[: max(math.ceil(possible * _ENOUGH / len(y)), 2)]
+    return splits
+
+
+def _given_splits(cv: Any, table: Table, groups: ArrayLike | None) -> list[Split]:
+    if isinstance(cv, str | float):
+        raise ValueError(f"cv must be None, a number of folds, a splitter or a list of splits; got {cv!r}.")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")  # an error follows, if it matters
+        return list(check_cv(cv).split(table.X, table.y, groups))
+
+
+def _among(is_usable: Array, split: Split) -> Split:
+    """Renumber the rows of a split, which may be masks, as places among the usable ones."""
+    places = np.where(is_usable, np.cumsum(is_usable) - 1, -1)
+    train, test = (places[side] for side in split)
+    return train[train >= 0], test[test >= 0]
+
+
+def _trained_on_every_class(split: Split, y: Array, units: Array) -> Split:
+    """Move a class that the training rows lack over to them, with the whole of each unit that has it."""
+    train, test = split
+    if np.isin(units[test], units[train]).any():
+        raise ValueError(
+            "cv puts a row, or the rows of a group, on both sides of a split, so the search would tune itself on a "
+            "leak. Give it a number of folds, or a splitter such as StratifiedGroupKFold."
+        )
+    is_moved = np.isin(units, units[~np.isin(y, y[train])])
+    return np.union1d(train, np.flatnonzero(is_moved)), test[~is_moved[test]]
