@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ._core import Array
 from ._core.checks import check_floats, check_number
-from ._core.metric import column_lengths
+from ._core.compiler import compiled
 
 __all__ = ["SCAD", "LogDet", "Nuclear", "Penalty", "Sparse"]
 
@@ -229,14 +229,20 @@ class Sparse(Penalty):
         return factor * math.log(2 * n_columns) / (n_rows * (n_classes - 1))
 
     def raw(self, omega: Array) -> tuple[float, Array]:
-        relevances = column_lengths(omega) ** 2
-        trace = relevances.sum()
-        floor = math.sqrt(self.smoothing * trace)
-        lengths = np.sqrt(relevances + floor**2)
-        total = lengths.sum() - len(lengths) * floor
+        value, slopes = _noise(np.atleast_2d(np.asarray(omega, float)), float(self.ridge), float(self.smoothing))
+        return value, 2 * slopes * omega
 
-        # The slopes of that total in the relevances. The floor depends on all of them.
-        slopes = 0.5 / np.where(lengths > 0, lengths, np.inf)
-        if floor:
-            slopes += self.smoothing * (slopes.sum() - 0.5 * len(lengths) / floor)
-        return float(self.ridge * trace + total**2), 2 * (self.ridge + 2 * total * slopes) * omega
+
+@compiled
+def _noise(omega: Array, ridge: float, smoothing: float) -> tuple[float, Array]:
+    """Return r/τ, and its slopes in the relevances Λⱼⱼ. An empty column's is left finite, and its gradient zero."""
+    relevances = (omega * omega).sum(axis=0)
+    trace = relevances.sum()
+    floor = math.sqrt(smoothing * trace)
+    lengths = np.sqrt(relevances + floor**2)
+    total = (lengths - floor).sum()
+
+    of_total = 0.5 / np.where(lengths > 0, lengths, np.inf)
+    if floor:  # which depends on all relevances
+        of_total += smoothing * (of_total - 0.5 / floor).sum()
+    return ridge * trace + total**2, ridge + 2 * total * of_total

@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from gmlvq import GMLVQ, LGMLVQ, datasets
+from gmlvq import GMLVQ, GMLVQCV, LGMLVQ, datasets
 from gmlvq.solvers import SGD
 
 from .recording import Row, load, record
@@ -169,6 +169,15 @@ def further(table: str, fold: int) -> Row:
     return {"methods": methods}
 
 
+def self_tuned(table: str, fold: int) -> Row:
+    """The search with its defaults, on the columns as every other method gets them."""
+    train, test = split(table, fold)
+    search = GMLVQCV(standardize=False, random_state=0)
+    row = tested(search, train, test)
+    row["chosen"] = {"candidate": search.cv_results_.index[search.best_index_]}
+    return {"methods": {"GMLVQCV": row}}
+
+
 def figure(number: int, beta: float) -> Row:
     """Fit to all rows, with the weights that the paper gives for its figures."""
     model = GMLVQ(
@@ -214,3 +223,4 @@ if __name__ == "__main__":
     folds = [{"table": table, "fold": fold} for fold in range(10) for table in TABLES]
     record("spectral", one_fold, folds)
     record("spectral_further", further, folds)
+    record("spectral_search", self_tuned, folds)

@@ -26,15 +26,18 @@ class GMLVQ(Estimator):
     prototypes_per_class : int or mapping from label to int
         One starts at the class mean, several at k-means centres of the class.
     n_components : int, optional
-        The rows of Ω. None is the rank of the centred data.
+        The rows of Ω. None is the rank of the centred data, or with "sparse" one less than the prototypes.
     gamma : float, sequence of floats or None
         The steepness of the sigmoid φ. A sequence anneals through its values, and None makes
         φ the identity.
-    penalty : {"nuclear", "logdet", "scad"}, Penalty or None
-        See :mod:`gmlvq.penalties`. The names stand for slightly smoothed forms.
+    penalty : {"nuclear", "logdet", "scad", "sparse"}, Penalty or None
+        See :mod:`gmlvq.penalties`. The names stand for slightly smoothed forms. Use "sparse" if you
+        mean to read the relevances: it gives exactly zero to the columns that it can do without, and
+        those may be NaN in the rows to predict. It needs `fit`, and BFGS or L-BFGS.
     beta : float, optional
         The penalty's weight. None is the penalty's ``default_beta``. With the nuclear norm, a
-        positive weight favours low rank and a negative one opposes it.
+        positive weight favours low rank and a negative one opposes it. With "sparse" the default
+        is 1, whatever the table's size, and more keeps fewer columns.
     solver : {"lbfgs", "bfgs", "sgd", "vsgd-l", "vsgd-b1", "vsgd-b2", "waypoint"} or Solver
         See :mod:`gmlvq.solvers`.
     max_iter : int, optional
@@ -43,7 +46,7 @@ class GMLVQ(Estimator):
     tol : float
         Stop when five iterations have changed the cost by less than this. With 100 columns or
         more, whitened BFGS and L-BFGS also stop at a hundred times this (at most 0.001), once the
-        training errors have settled.
+        training errors have settled. With "sparse", ten times this is the limit.
     standardize : bool
         Measure each column in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool
@@ -89,6 +92,7 @@ class GMLVQ(Estimator):
     cost_history_ : array
         The objective, penalty included, at the start and after each iteration. With 100 columns
         or more and the default penalty, the entries between the first and the last are upper bounds.
+        With "sparse" they are approximate, and the last is from before the prototypes were drawn back.
     n_iter_ : int
         The iterations, over all values of γ.
     converged_ : bool
@@ -158,7 +162,7 @@ class LGMLVQ(Estimator):
     Each Λ has trace one. `omega_`, `lambda_` and `eigenvalues_` gain a first axis that runs
     over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. The
     penalty is the mean over the matrices. Other parameters are those of :class:`GMLVQ`, and
-    `omega_init` may be one matrix or a stack.
+    `omega_init` may be one matrix or a stack. The penalty cannot be "sparse".
 
     Parameters
     ----------

@@ -23,7 +23,8 @@ from .problem import Posed
 from .settings import Settings
 from .wide import Callback
 
-_FIRST = 200  # columns at most, in the first round
+_FIRST = 20  # columns for each prototype, in the first round
+_MOST_FIRST = 200
 _ROUND = 15  # iterations; twice as many after each round that changes no column
 _SMOOTHING = 1e-6
 _NEGLIGIBLE = 3 * _SMOOTHING**0.5  # the length of a column of the normalised Ω
@@ -70,6 +71,12 @@ class Descent:
     def objective(self, start: Parameters) -> Objective:
         return _Leashed(self.problem, start, self, self.leash, IDENTITY)
 
+    @property
+    def _n_first(self) -> int:
+        """The columns of the first round. A diagonal Ω gets many, since none can come in later."""
+        metric = self.problem.metric
+        return _MOST_FIRST if metric.is_diagonal else min(_FIRST * len(metric.labels), _MOST_FIRST)
+
     def run(self, start: Parameters, report: Callback | None) -> Result:
         """Descend in rounds. The history's first and last entries are those of the objective with its kinks."""
         solver = self.settings.solver
@@ -81,7 +88,7 @@ class Descent:
         history = [exact(exact.start)[0]]
         at_rest = np.where(self.leash.is_lone, self.leash.homes, start.W)  # in a column that is not used
         W = start.W
-        omega = _longest_columns(start.omega)
+        omega = _longest_columns(start.omega, self._n_first)
         entries = np.zeros(W.shape[1], int)
         length = _ROUND
         while True:
@@ -172,11 +179,11 @@ class Descent:
         return added
 
 
-def _longest_columns(omega: Array) -> Array:
-    """Return Ω normalised, with zeros for all but its longest columns."""
+def _longest_columns(omega: Array, n: int) -> Array:
+    """Return Ω normalised, with zeros for all but its n longest columns."""
     lengths = column_lengths(omega)
     keep = np.zeros(len(lengths), bool)
-    keep[np.argsort(-lengths, kind="stable")[:_FIRST]] = True
+    keep[np.argsort(-lengths, kind="stable")[:n]] = True
     keep &= lengths > 1e-12 * lengths.max()
     return omega * keep / np.linalg.norm(lengths[keep])
 

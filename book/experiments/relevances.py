@@ -1,0 +1,126 @@
+"""How well the relevances find the useful columns, where we know them, and what a sparse fit costs.
+
+The times need an idle machine, and the repository's history.
+"""
+
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import f_classif
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import average_precision_score
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from gmlvq import GMLVQ, GRLVQ
+
+from .planted import DESIGN, TEST, Problem, gaussian
+from .recording import Row, record
+from .timing import fastest
+from .wide_tables import released, wide_table
+
+PROBLEMS = DESIGN | TEST
+METHODS = ["sparse GMLVQ", "sparse GRLVQ", "default GMLVQ", "lasso", "forest", "F test"]
+SEEDS = range(100, 110)  # not those of the draws on which the constants were chosen
+
+
+def lasso(n_classes: int) -> Pipeline:
+    """L1 logistic regression, with the best of ten values of C by the log loss in five folds."""
+    search = LogisticRegressionCV(
+        Cs=np.logspace(-2, 1, 10),
+        l1_ratios=(1,),
+        solver="liblinear" if n_classes == 2 else "saga",
+        scoring="neg_log_loss",
+        tol=1e-3,
+        max_iter=200,
+        random_state=0,
+        use_legacy_attributes=False,
+    )
+    return make_pipeline(StandardScaler(), search)
+
+
+def _ours(method: str, problem: Problem) -> GMLVQ | GRLVQ:
+    kind = GRLVQ if "GRLVQ" in method else GMLVQ
+    penalty = "sparse" if "sparse" in method else "nuclear"
+    return kind(
+        penalty=penalty, prototypes_per_class=problem.prototypes_per_class, random_state=0
+    )
+
+
+def _judged(weights: np.ndarray, is_useful: np.ndarray) -> Row:
+    return {
+        "useless": weights[~is_useful].sum() / weights.sum() if weights.any() else None,
+        "precision": average_precision_score(is_useful, weights),
+        "kept": np.count_nonzero(weights),
+    }
+
+
+def truth(name: str, seed: int, method: str) -> Row:
+    """The lasso's weights are its squared coefficients, since a relevance is a square too."""
+    problem = PROBLEMS[name](seed)
+    X, y = problem.train
+    row: Row = {}
+    with warnings.catch_warnings(action="ignore"):
+        if method == "F test":
+            return _judged(np.nan_to_num(f_classif(X, y)[0]), problem.is_useful)
+        if method == "lasso":
+            model = lasso(len(np.unique(y))).fit(X, y)
+            weights = (model[-1].coef_ ** 2).sum(axis=0)
+        elif method == "forest":
+            model = RandomForestClassifier(300, random_state=0).fit(X, y)
+            weights = model.feature_importances_
+        else:
+            model = _ours(method, problem).fit(X, y)
+            weights = model.feature_importances_
+            if problem.prototypes_per_class == 1:
+                means = [X[y == label].mean(axis=0) for label in model.classes_]
+                row["farthest"] = np.abs((model.prototypes_ - means) / model.scale_).max()
+        row["error"] = 1 - model.score(*problem.test)
+    return _judged(weights, problem.is_useful) | row
+
+
+def speed(table: str) -> Row:
+    """Both fits include their calibration."""
+    X, y = (
+        gaussian(0, 200, 20_000, 10, gap=3).train if table == "planted" else wide_table(table)
+    )
+    sparse = GMLVQ(penalty="sparse")
+    times = fastest(partial(sparse.fit, X, y), partial(released().GMLVQ().fit, X, y))
+    return {
+        "shape": X.shape,
+        "sparse": times[0],
+        "release": times[1],
+        "kept": np.count_nonzero(sparse.feature_importances_),
+        "megabytes": _peak_megabytes(X, y),
+    }
+
+
+def _peak_megabytes(X: np.ndarray, y: np.ndarray) -> float:
+    """Return the greatest size of a fresh process that loads the table and fits it. This needs Linux."""
+    program = (
+        "import sys, numpy, gmlvq; table = numpy.load(sys.argv[1]);"
+        "gmlvq.GMLVQ(penalty='sparse').fit(table['X'], table['y']);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "table.npz"
+        np.savez(file, X=X, y=y)
+        return int(subprocess.check_output([sys.executable, "-c", program, file])) / 1024
+
+
+if __name__ == "__main__":
+    tables = ["ad_data", "usps", "clouds", "planted"]
+    record("relevances_speed", speed, [{"table": table} for table in tables], n_jobs=1)
+    tasks = [
+        {"name": name, "seed": seed, "method": method}
+        for name in PROBLEMS
+        for seed in SEEDS
+        for method in METHODS
+    ]
+    record("relevances", truth, tasks)
