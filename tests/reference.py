@@ -25,8 +25,8 @@ def distances(X, W, labels, omega):
     return np.transpose([(((X - w) @ matrix.T) ** 2).sum(axis=1) for w, matrix in zip(W, matrices, strict=True)])
 
 
-def cost(X, y, W, labels, omega, gamma=None, sample_weight=None):
-    d, right = distances(X, W, labels, omega), y[:, None] == labels
+def cost(X, y, W, labels, omega, gamma=None, sample_weight=None, noise=0.0):
+    d, right = distances(X, W, labels, omega) + noise, y[:, None] == labels
     plus, minus = np.where(right, d, np.inf).min(axis=1), np.where(right, np.inf, d).min(axis=1)
     e = (plus - minus) / (plus + minus)
     return np.average(e if gamma is None else 1 / (1 + np.exp(-gamma * e)), weights=sample_weight)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gmlvq import GMLVQ
+from gmlvq import GMLVQ, GMLVQCV, GRLVQ
 from gmlvq.solvers import LBFGS
 from reference import MODELS, assert_same_model, blobs
 
@@ -36,6 +36,23 @@ def test_the_model_equals_the_one_fitted_in_memory(model):
     local = model(**options).fit(table, labels, weight)
     assert_same_model(spread, local, 1e-8)
     assert_allclose(spread.predict_proba(X), local.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", [GMLVQ, GRLVQ])
+def test_the_sparse_model_equals_the_one_fitted_in_memory(model):
+    table, labels = blobs(600, 80)
+    table[::7, 1], weight = np.nan, 1 + np.arange(600.0) % 3
+    options = dict(penalty="sparse", beta=8, calibration="training")
+    spread = model(**options).fit(da.from_array(table, 250), labels, weight)
+    local = model(**options).fit(table, labels, weight)
+    assert_array_equal(spread.feature_importances_ == 0, local.feature_importances_ == 0)
+    assert (local.feature_importances_ == 0).sum() > 60
+    assert_same_model(spread, local, 1e-4)
+
+
+def test_the_search_refuses_a_dask_array():
+    with pytest.raises(ValueError, match="GMLVQCV needs the data in memory"):
+        GMLVQCV().fit(da.from_array(X, 250), y)
 
 
 @pytest.mark.parametrize("solver", ["bfgs", "waypoint"])
