@@ -25,3 +25,7 @@ def plain(value: float, resolution: float | None = None) -> str:
         return f"{value:.4g}".replace("-", "−")
     step = resolution or abs(value) / 1000 or 1
     return fixed(value, max(-math.floor(math.log10(step)), 0))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

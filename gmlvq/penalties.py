@@ -194,12 +194,13 @@ class Sparse(Penalty):
     Unlike the others, it is not added to the cost. The margin becomes
     e = (d₊ − d₋)/(d₊ + d₋ + 2r), with r = τ (ridge · Tr Λ + (Σ √Λⱼⱼ)²). That is about what noise
     of variance ridge · τ, and an error of up to √τ in each column, would add to a distance.
-    Here τ is β times :meth:`unit`, so that β = 1 suits most tables, and a greater β keeps fewer columns.
+    Here τ is β times :meth:`unit`, so that β = 1 suits most tables. A greater β keeps fewer
+    columns, down to a number that `ridge` sets. A fit treats any β above 100 as 100.
 
     Parameters
     ----------
     ridge : float
-        More of it spreads the relevance over correlated columns.
+        More of it spreads the relevance over correlated columns. For the shortest lists, set it to zero.
     smoothing : float
         Rounds the kink at an empty column: √Λⱼⱼ becomes √(Λⱼⱼ + f²) − f, with f² = smoothing · Tr Λ.
         A fit uses at least 10⁻⁶ on its way, and then sets the columns within 3f to zero.
@@ -224,7 +225,10 @@ class Sparse(Penalty):
 
     @staticmethod
     def unit(n_rows: float, n_columns: int, n_classes: int, diagonal: bool = False) -> float:
-        """Return τ for β = 1: 80 ln(2N)/(P(C − 1)), or a fortieth of that for a diagonal Ω."""
+        """Return τ for β = 1: 80 ln(2N)/(P(C − 1)), or a fortieth of that for a diagonal Ω.
+
+        Rows with weights u count as P = (Σu)²/Σu², so that a weight is no repetition.
+        """
         factor = 2 if diagonal else 80
         return factor * math.log(2 * n_columns) / (n_rows * (n_classes - 1))
 

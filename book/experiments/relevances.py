@@ -26,7 +26,8 @@ from .timing import fastest
 from .wide_tables import released, wide_table
 
 PROBLEMS = DESIGN | TEST
-METHODS = ["sparse GMLVQ", "sparse GRLVQ", "default GMLVQ", "lasso", "forest", "F test"]
+OURS = ["sparse GMLVQ", "sparse GRLVQ", "default GMLVQ"]
+RIVALS = ["lasso", "forest", "F test"]
 SEEDS = range(100, 110)  # not those of the draws on which the constants were chosen
 
 
@@ -114,13 +115,17 @@ def _peak_megabytes(X: np.ndarray, y: np.ndarray) -> float:
         return int(subprocess.check_output([sys.executable, "-c", program, file])) / 1024
 
 
-if __name__ == "__main__":
-    tables = ["ad_data", "usps", "clouds", "planted"]
-    record("relevances_speed", speed, [{"table": table} for table in tables], n_jobs=1)
-    tasks = [
+def tasks(methods: list[str]) -> list[Row]:
+    return [
         {"name": name, "seed": seed, "method": method}
         for name in PROBLEMS
         for seed in SEEDS
-        for method in METHODS
+        for method in methods
     ]
-    record("relevances", truth, tasks)
+
+
+if __name__ == "__main__":
+    tables = ["ad_data", "usps", "clouds", "planted"]
+    record("relevances_speed", speed, [{"table": table} for table in tables], n_jobs=1)
+    record("relevances", truth, tasks(OURS))
+    record("relevances_rivals", truth, tasks(RIVALS))

@@ -46,7 +46,7 @@ class GMLVQ(Estimator):
     tol : float
         Stop when five iterations have changed the cost by less than this. With 100 columns or
         more, whitened BFGS and L-BFGS also stop at a hundred times this (at most 0.001), once the
-        training errors have settled. With "sparse", ten times this is the limit.
+        training errors have settled. With "sparse" the limit is ten times this, over β² if β is above one.
     standardize : bool
         Measure each column in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool

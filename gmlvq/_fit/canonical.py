@@ -107,4 +107,7 @@ def _in_columns(problem: Posed, in_span: Parameters, settings: Settings) -> Mode
     if not (np.isfinite(prototypes).all() and np.isfinite(omega).all()):
         raise ValueError("The fit overflowed. Use standardize=True, or scale the columns down.")
     scale = coordinates.scale if settings.standardize else np.ones_like(coordinates.scale)
-    return Model(problem.classes, metric, prototypes, omega, coordinates.columns, scale)
+    columns = coordinates.columns
+    if settings.is_sparse:  # so that it makes no difference whether an unused column is measured
+        columns = columns.reading_only(column_lengths(omega) > 0)
+    return Model(problem.classes, metric, prototypes, omega, columns, scale)

@@ -1,8 +1,9 @@
 """The columns' units, and how to fill their gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from .._core import Array
 
@@ -31,6 +32,17 @@ class Columns:
         rows = gaps.any(axis=1)
         Z[rows] += self._expected(Z[rows], gaps[rows])
         return Z
+
+    def reading_only(self, used: Array) -> "Columns":
+        """Return the model that fills a gap in a used column as this one does if all the others are gaps too.
+
+        That is the Gaussian's marginal, whose precision is a Schur complement.
+        """
+        others = self.F[:, ~used]
+        root = np.linalg.cholesky(np.eye(len(others)) - others @ others.T)
+        F = np.zeros_like(self.F)
+        F[:, used] = solve_triangular(root, self.F[:, used], lower=True)
+        return replace(self, F=F)
 
     def _expected(self, Z: Array, gaps: Array) -> Array:
         """Minimise z(I − FᵀF)zᵀ over each row's gaps, by conjugate gradients on all rows at once."""

@@ -12,6 +12,7 @@ from scipy.linalg import null_space
 from .._core import Array
 from .._core.problem import Parameters, Problem
 from .predictions import class_means, means_of_won_rows
+from .problem import Posed
 
 _STIFFNESS = 5e-4  # next to nothing within one standard deviation, and more than a fit can gain beyond two
 _LEAST_SCALE = 0.05  # at s = 0 the prototypes would coincide
@@ -23,19 +24,22 @@ class Leash:
 
     homes: Array  # the mean of each prototype's class
     is_lone: Array  # a column, which marks the prototypes that are the only one of their class
+    deviations: Array  # of the columns, which are one unless they share a unit
 
     @classmethod
-    def of(cls, problem: Problem) -> "Leash":
+    def of(cls, problem: Posed) -> "Leash":
         labels = problem.metric.labels
-        return cls(class_means(problem)[labels], (np.bincount(labels) == 1)[labels, None])
+        is_lone = np.bincount(labels)[labels, None] == 1
+        coordinates = problem.coordinates
+        return cls(class_means(problem)[labels], is_lone, coordinates.into_span(coordinates.stretch))
 
     def within(self, columns: Array) -> "Leash":
-        return Leash(self.homes[:, columns], self.is_lone)
+        return Leash(self.homes[:, columns], self.is_lone, self.deviations[columns])
 
     def __call__(self, W: Array) -> tuple[float, Array]:
-        offsets = (W - self.homes) * self.is_lone
-        gradient = 4 * _STIFFNESS * offsets * offsets * offsets
-        return float(np.vdot(gradient, offsets)) / 4, gradient
+        offsets = (W - self.homes) * self.is_lone / self.deviations
+        cubes = offsets * offsets * offsets
+        return _STIFFNESS * float(np.vdot(cubes, offsets)), 4 * _STIFFNESS * cubes / self.deviations
 
 
 def drawn_back(problem: Problem, parameters: Parameters) -> Parameters:

@@ -57,12 +57,8 @@ def are_far(model: Model, X: Array) -> Array:
     fills_row = is_unusual.sum(axis=1, keepdims=True) >= max(n_varying / 4, several)
     fills_row &= fills_row.mean() >= _NOT_RARE  # among many rows, a few are extreme in everything
     fills_column = is_unusual.sum(axis=0) >= max(len(X) / 2, _BATCH)
-    is_far = is_wild | (is_unusual & (fills_row | fills_column))
-
-    # A column without relevance has a say only where it helps to fill a gap in one with.
     is_used = model.relevances > 0
-    fills_a_gap = np.isnan(X[:, is_used]).any(axis=1, keepdims=True)
-    return is_far & (is_used | fills_a_gap)
+    return is_used & (is_wild | (is_unusual & (fills_row | fills_column)))
 
 
 def _are_outside(X: Array, limits: Array) -> Array:

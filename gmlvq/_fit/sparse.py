@@ -33,6 +33,7 @@ _SLACK = 1.02  # a column with less than this times the pull that it needs would
 _MOST_ENTRIES = 2  # of one column, lest it come and go for ever
 _MOST_WHITENED = 1000  # columns
 _BALANCE = 3.0  # ‖Ω‖ in a round's coordinates, which sets the curvature in Ω against that in the prototypes
+_STRONGEST = 100.0  # β. Beyond it the columns hardly change, and the cost gets too flat to descend on.
 _LOOSENESS = 10  # times tol. Below that, iterations go to columns on the verge of zero, and change no error.
 
 
@@ -65,8 +66,10 @@ class Descent:
     @classmethod
     def of(cls, problem: Posed, gamma: float, settings: Settings) -> "Descent":
         assert isinstance(settings.penalty, Sparse)
-        tau = weight_of(settings.penalty, settings.beta, problem, problem.coordinates.size)
-        return cls(problem, gamma, settings, settings.penalty, tau, Leash.of(problem))
+        beta = min(settings.beta, _STRONGEST)
+        tau = weight_of(settings.penalty, beta, problem, problem.coordinates.size)
+        tol = _LOOSENESS * settings.tol / max(beta, 1) ** 2  # much noise flattens the cost
+        return cls(problem, gamma, replace(settings, tol=tol), settings.penalty, tau, Leash.of(problem))
 
     def objective(self, start: Parameters) -> Objective:
         return _Leashed(self.problem, start, self, self.leash, IDENTITY)
@@ -132,9 +135,8 @@ class Descent:
 
         rounded = replace(self, noise=replace(self.noise, smoothing=max(self.noise.smoothing, _SMOOTHING)))
         objective = _Leashed(Problem(table, metric, forth.T), start, rounded, self.leash.within(used), back)
-        tol = _LOOSENESS * self.settings.tol
         result = self.settings.solver.minimize(
-            objective, objective.start, max_iter=n_iterations, tol=tol, callback=report
+            objective, objective.start, max_iter=n_iterations, tol=self.settings.tol, callback=report
         )
 
         end = objective.unpack(result.theta)

@@ -47,8 +47,9 @@ class GMLVQCV(Predictor):
         None is five shuffled, stratified folds; of a large table only as many as hold out
         2,500 rows, but at least two. A class that a fold would not train on is moved to its training rows.
     scoring : str or callable, optional
-        A scorer of scikit-learn's. None is the mean probability that is given to the true class,
-        under the class weights. That picks better than the accuracy does, which is noisier.
+        A scorer of scikit-learn's; it gets the rows as an array. None is the mean probability that is
+        given to the true class, under the class weights. That picks better than the accuracy does, which
+        is noisier. With None, the first candidate is taken if none beats guessing.
     class_weight, standardize, empty_rows
         As for :class:`GMLVQ`.
     n_jobs : int, optional
@@ -68,8 +69,9 @@ class GMLVQCV(Predictor):
         Those of its arguments that the search set.
     cv_results_ : DataFrame
         A row for each candidate, the easiest to read first: its ``metric``, its held-out ``error``,
-        its scores, and whether it is ``as_good_as_best``. The winner's figures flatter it, since
-        they chose it. For honest ones, pass the whole search to :func:`validate`.
+        its scores, and whether it is ``as_good_as_best`` and ``beats_guessing``. The winner's figures
+        flatter it, since they chose it, and with a few dozen rows so can its probabilities. For honest
+        figures, pass the whole search to :func:`validate`.
     best_index_, best_score_
         The winner's place in that table, and its mean score.
     classes_, prototypes_, prototype_labels_, scale_, omega_, lambda_, eigenvalues_, feature_importances_, mean_
@@ -147,7 +149,7 @@ class GMLVQCV(Predictor):
         outcomes = Parallel(self.n_jobs, return_as="generator")(map(attempt, candidates))
         trials = list(tqdm(outcomes, "GMLVQCV", len(candidates), disable=not is_verbose(self.verbose), unit="model"))
 
-        results = results_of(candidates, trials)
+        results = results_of(candidates, trials, has_own_scoring=scorer is not None)
         index = chosen_place(results)
         best = candidates[index].built_for(folds.labels, header.n_columns, shared).fit(X, y, sample_weight)
         recalibrate(best, trials[index].calibration)

@@ -109,7 +109,14 @@ def _given_splits(cv: Any, table: Table, groups: ArrayLike | None) -> list[Split
         raise ValueError(f"cv must be None, a number of folds, a splitter or a list of splits; got {cv!r}.")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")  # an error follows, if it matters
-        return list(check_cv(cv).split(table.X, table.y, groups))
+        try:
+            splits = list(check_cv(cv).split(table.X, table.y, groups))
+        except ValueError as error:
+            error.add_note("That was in cv, which is to yield pairs of training rows and test rows.")
+            raise
+    if not splits:
+        raise ValueError("cv yields no split. If it is a generator, it is used up: make it a list.")
+    return splits
 
 
 def _among(is_usable: Array, split: Split) -> Split:

@@ -24,33 +24,55 @@ class Trial:
 
     scores: Array  # of each fold; higher is better
     error: float
+    evidence: float  # the logarithm of how much likelier it makes the labels than the classes' shares do
     calibration: Calibration
 
 
 def try_out(candidate: Candidate, folds: Folds, shared: Mapping[str, Any], scorer: Scorer | None) -> Trial:
     """Fit the candidate to each fold, calibrate it on the held-out rows of all folds, and then score it on its own."""
-    X = folds.table.X
-    y = folds.labels
     with warnings.catch_warnings(action="ignore"):  # the fit to all rows will say what matters
-        fitted = [
-            candidate.built_for(y[train], X.shape[1], shared).fit(X[train], y[train], **folds.weighted(train))
-            for train, _ in folds.splits
-        ]
-        tests = [test for _, test in folds.splits]
-        held_out = [_distances(model, folds.table[test]) for model, test in zip(fitted, tests, strict=True)]
+        models = [_fitted(candidate, folds, train, shared) for train, _ in folds.splits]
+        tests = [folds.table[test] for _, test in folds.splits]
+        held_out = list(map(_distances, models, tests))
         calibration = Calibration.of(held_out, folds.data.n_rows)
-
-        scores = []
-        for model, test in zip(fitted, tests, strict=True):
+        for model in models:
             recalibrate(model, calibration)
-            if scorer is None:
-                scores.append(_probability_of_the_truth(model, folds.table[test]))
-            else:
-                scores.append(scorer(model, X[test], y[test], **folds.weighted(test)))
+
+        # The mean of these is a smooth accuracy. Counting errors would often pick the luckier of two candidates.
+        of_truth = list(map(_probabilities_of_the_truth, models, tests))
+        if scorer is None:
+            scores = [np.average(p, weights=test.weight) for p, test in zip(of_truth, tests, strict=True)]
+        else:
+            scores = [_score(scorer, model, folds, test) for model, (_, test) in zip(models, folds.splits, strict=True)]
 
     pooled = joined(held_out)
     error = np.average(pooled.X.argmin(axis=1) != pooled.y, weights=pooled.weight)
-    return Trial(np.array(scores, float), float(error), calibration)
+    return Trial(np.array(scores), float(error), _evidence(np.concatenate(of_truth), pooled), calibration)
+
+
+def _fitted(candidate: Candidate, folds: Folds, rows: Array, shared: Mapping[str, Any]) -> Estimator:
+    X = folds.table.X[rows]
+    y = folds.labels[rows]
+    return candidate.built_for(y, X.shape[1], shared).fit(X, y, **folds.weighted(rows))
+
+
+def _score(scorer: Scorer, model: Estimator, folds: Folds, rows: Array) -> float:
+    labels = folds.labels[rows]
+    try:
+        return float(scorer(model, folds.table.X[rows], labels, **folds.weighted(rows)))
+    except Exception as error:
+        lacking = np.setdiff1d(folds.data.classes, labels).tolist()
+        if lacking:
+            error.add_note(f"The fold that was scored has no row of the class {lacking[0]!r}. scoring=None needs none.")
+        error.add_note("A scorer gets the model, an array of rows, their labels and any sample_weight, for one number.")
+        raise
+
+
+def _evidence(of_truth: Array, rows: Table) -> float:
+    weight = rows.weight / rows.weight.sum()
+    shares = np.bincount(rows.y, weight)[rows.y]
+    n_rows = 1 / (weight @ weight)
+    return float(n_rows * weight @ np.log(np.maximum(of_truth, 1e-15) / shares))
 
 
 def recalibrate(estimator: Estimator, calibration: Calibration) -> None:
@@ -65,7 +87,6 @@ def _distances(estimator: Estimator, rows: Table) -> Table:
         return Table(model.metric.by_class(model.distances(rows.X)) / model.tail, rows.y, rows.weight)
 
 
-def _probability_of_the_truth(estimator: Estimator, rows: Table) -> float:
-    """A smooth accuracy. Counting errors is so noisy that it often picks the luckier of two candidates."""
-    probabilities = estimator.predict_proba(rows.X)
-    return float(np.average(probabilities[np.arange(len(rows.y)), rows.y], weights=rows.weight))
+def _probabilities_of_the_truth(estimator: Estimator, rows: Table) -> Array:
+    with computing():
+        return model_of(estimator).probabilities(rows.X)[np.arange(len(rows.y)), rows.y]

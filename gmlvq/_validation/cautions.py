@@ -12,11 +12,11 @@ from .._core import Array
 from .._estimators.inputs import FarRowWarning
 from .._estimators.pipelines import Unwrapped, unwrap
 from .._fit.outliers import far_rows
-from .._numbers import fixed
+from .._numbers import counted, fixed
 from .comparison import Entrant
 from .folds import Fold
 from .sample import Sample
-from .study import Study, counted
+from .study import Study
 
 _FEW = 10  # rows or groups, below which an interval rests on too little
 _MANY_COPIES = 0.1  # of the rows

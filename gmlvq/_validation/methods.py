@@ -7,9 +7,10 @@ from sklearn.base import BaseEstimator
 
 from .._estimators.base import fit_of
 from .._estimators.pipelines import Unwrapped, unwrap
+from .._numbers import counted
 from .._search.estimator import GMLVQCV
 from ..penalties import Sparse
-from .study import Study, counted
+from .study import Study
 
 _MODELS = {
     "shared": "generalized matrix learning vector quantization (GMLVQ; Schneider, Biehl and Hammer, 2009)",
@@ -103,7 +104,8 @@ def _on_the_model(study: Study, found: Unwrapped) -> list[str]:
         weights = "to count equally" if isinstance(ours.class_weight, str) else f"by {ours.class_weight!r}"
         sentences.append(f"The classes were weighted {weights} in training.")
     if study.fit_params:
-        sentences.append(f"Training was also given {', '.join(study.fit_params)}; the results are unweighted.")
+        unweighted = "; the results are unweighted" if any("weight" in name for name in study.fit_params) else ""
+        sentences.append(f"Training was also given {', '.join(study.fit_params)}{unweighted}.")
     return sentences
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 from .._core.checks import check_number
 from .._files import is_special, replacing
 from .._findings import Findings, present
+from .._numbers import counted
 from .methods import methods
 from .performance import threshold
-from .study import Study, counted
+from .study import Study
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -99,6 +99,11 @@ def validate(
         n_permutations=check_integer("n_permutations", n_permutations, 0),
         seed=random_state,
     )
+    if groups is None and any(name.endswith("groups") for name in request.sample.params):
+        raise ValueError(
+            "params has groups, but validate's own folds would split them, which flatters the model. "
+            "Pass them as groups=, which also reaches a search within the estimator."
+        )
     if isinstance(cv, str) and cv == "prefit":
         outcome = _try_on_a_cohort(estimator, request)
     else:

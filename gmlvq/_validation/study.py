@@ -96,7 +96,3 @@ def spelled_out(estimator: BaseEstimator) -> str:
     """Return the call that makes the estimator, on one line."""
     without_addresses = re.sub(r" at 0x[0-9a-f]+", "", repr(estimator))
     return " ".join(without_addresses.split())
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -35,7 +35,7 @@ def test_a_few_telling_columns_among_many_get_the_sparse_metric():
     search = GMLVQCV(random_state=0).fit(*blobs(150, 60, 2, gap=2))
     n_used = np.count_nonzero(search.feature_importances_)
     assert search.best_params_["penalty"] == "sparse" and len(search.prototypes_) == 2
-    assert f"a sparse metric on {n_used} of the 60 features, with 2 prototypes for 2 classes" in search.choice_
+    assert f"a sparse metric on {n_used} of 60 features, with 2 prototypes for 2 classes" in search.choice_
 
 
 def test_a_chessboard_gets_more_prototypes():
@@ -87,9 +87,22 @@ def test_groups_keep_it_from_learning_the_patients():
         GMLVQCV(cv=KFold(3, shuffle=True, random_state=0)).fit(X, y, groups=patients)
 
 
-def test_on_noise_the_probabilities_stay_near_the_priors():
-    X, y = blobs(60, 200, 2, gap=0)
-    assert GMLVQCV(random_state=0).fit(X, y).predict_proba(blobs(300, 200, 2, seed=1, gap=0)[0]).max() < 0.9
+@pytest.mark.parametrize("shape", [(60, 200), (120, 10)])
+def test_on_noise_it_says_so_and_claims_little(shape):
+    search = GMLVQCV(random_state=0).fit(*blobs(*shape, 2, gap=0))
+    assert "no candidate clearly beat guessing" in search.choice_ and search.best_index_ == 0
+    assert search.predict_proba(blobs(300, shape[1], 2, seed=1, gap=0)[0]).max(axis=1).mean() < 0.65
+
+
+def test_folds_without_a_score_are_reported():
+    X, y = cases_and_controls(2, 48)
+    with pytest.warns(UserWarning, match="finite scores in only 2 of 5 folds"):
+        GMLVQCV(scoring="roc_auc", class_weight="balanced", **QUICK).fit(X, y)
+
+
+def test_validate_refuses_groups_that_only_the_search_would_get():
+    with pytest.raises(ValueError, match="Pass them as groups="):
+        validate(GMLVQCV(), *blobs(), params={"groups": np.arange(90) // 3})
 
 
 def test_rows_without_weight_or_measurements_take_no_part():
@@ -162,6 +175,7 @@ def test_validate_nests_it_and_says_so(tmp_path):
         ({"metrics": ["dense"]}, None, "metrics must name"),
         ({"metrics": []}, None, "metrics must name"),
         ({"cv": 1}, None, "cv must be"),
+        ({"cv": []}, None, "cv yields no split"),
         ({"cv": "five"}, None, "cv must be"),
         ({"scoring": ["accuracy"]}, None, "scoring must be"),
         ({"scoring": lambda model, X, y: np.nan}, None, "no finite score"),

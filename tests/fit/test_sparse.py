@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_wine
 
 import reference
 from gmlvq import GMLVQ, GRLVQ, LGMLVQ, load, save, theory, validate
 from gmlvq._core.arguments import read_arguments
 from gmlvq._core.linear import IDENTITY
 from gmlvq._core.problem import Problem
+from gmlvq._estimators.base import model_of
 from gmlvq._fit.leash import drawn_back
 from gmlvq.penalties import Sparse
 from gmlvq.solvers import SGD, Objective
@@ -84,8 +86,14 @@ def test_two_prototypes_a_class_find_an_interaction():
 
 def test_a_greater_beta_keeps_fewer_columns():
     X, y = blobs(200, 40, 2, gap=1.5)
-    sizes = [len(kept(GMLVQ(penalty="sparse", beta=beta).fit(X, y))) for beta in (0.1, 1, 10)]
-    assert sizes[0] > sizes[1] > sizes[2] >= 1
+    sizes = [len(kept(GMLVQ(penalty="sparse", beta=beta).fit(X, y))) for beta in (0.1, 1, 10, 100, 10_000)]
+    assert sizes[0] > sizes[1] > sizes[2] >= max(sizes[3:])
+
+
+def test_prototypes_stay_near_in_each_columns_own_deviations():
+    X, y = load_wine(return_X_y=True)
+    fitted = GMLVQ(penalty="sparse", standardize=False).fit(X, y)
+    assert np.abs((fitted.prototypes_ - [X[y == c].mean(axis=0) for c in range(3)]) / X.std(axis=0)).max() < 2
 
 
 @both_models
@@ -94,18 +102,20 @@ def test_unused_columns_need_not_be_measured(model):
     fitted = model(penalty="sparse").fit(X, y)
     is_unused = fitted.feature_importances_ == 0
     assert is_unused.sum() > 10 and not fitted.scorecard().iloc[1:][is_unused].to_numpy().any()
+    X[::3, 0] = np.nan
     with warnings.catch_warnings(action="error"):
         for value in (np.nan, 1e6):
             assert_allclose(fitted.predict_proba(np.where(is_unused, value, X)), fitted.predict_proba(X), atol=1e-12)
 
 
-def test_a_wild_unused_value_is_reported_where_it_fills_a_gap():
-    X, y = blobs(200, 30, 2)
-    fitted = GMLVQ(penalty="sparse").fit(X, y)
-    row = X[:1].copy()
-    row[0, 0], row[0, fitted.feature_importances_.argmin()] = np.nan, 1e6
-    with pytest.warns(UserWarning, match="far outside"):
-        fitted.predict(row)
+def test_a_gap_is_filled_as_a_dense_model_fills_it_without_the_unused_columns():
+    X, y = load_wine(return_X_y=True)
+    sparse, dense = GMLVQ(penalty="sparse", beta=4).fit(X, y), GMLVQ().fit(X, y)
+    is_used = sparse.feature_importances_ > 0
+    X[:, sparse.feature_importances_.argmax()] = np.nan
+    expected = model_of(dense).columns.standardised(np.where(is_used, X, np.nan))
+    assert not is_used.all()
+    assert_allclose(sparse.transform(X), expected @ sparse.omega_.T, atol=1e-9)
 
 
 @pytest.mark.parametrize("shape", [(4,), (1, 4), (2, 4)])
@@ -139,12 +149,14 @@ def test_units_and_constant_columns_change_nothing(model):
 
 @both_models
 def test_a_warm_start_and_annealing_end_in_the_same_place(model):
+    """A diagonal has a local minimum for each set of columns, and so agrees only roughly."""
     X, y = blobs(200, 30, 2)
     cold = model(penalty="sparse").fit(X, y)
-    warm = model(penalty="sparse", beta=0.3, warm_start=True).fit(X, y).set_params(beta=1).fit(X, y)
+    first = {"penalty": "nuclear"} if model is GRLVQ else {"penalty": "sparse", "beta": 30}
+    warm = model(**first, warm_start=True).fit(X, y).set_params(penalty="sparse", beta=1).fit(X, y)
     annealed = model(penalty="sparse", gamma=(7, 10)).fit(X, y)
     for other in (warm, annealed):
-        assert_allclose(other.feature_importances_, cold.feature_importances_, atol=0.05)
+        assert_allclose(other.feature_importances_, cold.feature_importances_, atol=0.1 if model is GRLVQ else 0.02)
 
 
 def test_max_iter_counts_all_rounds():
@@ -169,10 +181,11 @@ def test_the_report_describes_it(tmp_path):
     result = validate(GMLVQ(penalty="sparse"), pd.DataFrame(X).add_prefix("c"), y, cv=3, progress=False)
     assert f"used {len(kept(result.estimator))} of the 20 features" in result.methods
     result.to_html(tmp_path / "report.html")
-    assert "term for noise" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "The final model reads only" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 X, y = blobs()
+WIDE = blobs(90, 30)
 STACK = np.ones((3, 2, 4))
 
 
@@ -186,6 +199,7 @@ STACK = np.ones((3, 2, 4))
         (lambda: GMLVQ(penalty="sparse").partial_fit(X, y), "partial_fit cannot use it"),
         (lambda: GMLVQ(penalty="sparse", beta=-1).fit(X, y), "must not be negative"),
         (lambda: theory.stationarity(GMLVQ(penalty="sparse").fit(X, y), X, y), 'does not cover penalty="sparse"'),
+        (lambda: GRLVQ(penalty="sparse", warm_start=True).fit(*WIDE).fit(*WIDE), "cannot take back a column"),
         (lambda: Sparse(ridge=-1), "ridge"),
     ],
 )

@@ -3,8 +3,8 @@
 from html import escape
 
 from ..._findings import Findings
-from ..._numbers import plain
-from ..study import Study, counted
+from ..._numbers import counted, plain
+from ..study import Study
 from . import model, opening, results
 from .markup import STYLE, heading, paragraph, table
 

@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ... import plots
-from ..._estimators.pipelines import unwrap
-from ..._findings import Findings, portrait_of, present
-from ..._numbers import fixed, percent, plain
+from ..._estimators.pipelines import Unwrapped, unwrap
+from ..._findings import Findings, leading, portrait_of, present
+from ..._numbers import counted, fixed, percent, plain
+from ...penalties import Sparse
 from ...plots._behaviour import draw_plane
 from ..cautions import beats_chance
 from ..study import Study
@@ -107,6 +108,8 @@ def _relevances(result: Findings, study: Study) -> Iterator[str]:
         "Features that are nearly copies share their weight, and a useless one can get much of it.",
         "These are of the first of the calibrator's models." if found.is_one_of_several else "",
     )
+    if isinstance(found.estimator.penalty_, Sparse):
+        yield paragraph(_on_the_kept_features(found, study))
     height = 1 + 0.3 * min(n_features, _TOP)
     caption = ["A longer bar is more weight.", _bars(study), _some(_TOP, n_features)]
     yield side_by_side([figure(partial(plots.relevances, result, top=_TOP), "Relevances", *caption, height=height)])
@@ -127,6 +130,17 @@ def _relevances(result: Findings, study: Study) -> Iterator[str]:
     yield glossary(entries)
     if n_features > _MOST_LISTED:
         yield paragraph(_some(_MOST_LISTED, n_features), "The result's table “relevances” has them all.")
+
+
+def _on_the_kept_features(found: Unwrapped, study: Study) -> str:
+    n_kept = int(np.count_nonzero(found.model.relevances))
+    names = [found.names[i] for i in leading(found.model.relevances, min(n_kept, _MOST_LISTED))]
+    more = ", …" if n_kept > len(names) else ""
+    in_folds = "" if study.is_external else " Each fold kept its own features, so the means below can include others."
+    return (
+        f"The final model reads only {n_kept:,} of the {counted(len(found.names), 'feature')}, the most relevant "
+        f"first: {', '.join(names)}{more}. Some with little relevance may be there by chance.{in_folds}"
+    )
 
 
 def _prototypes(result: Findings, study: Study) -> Iterator[str]:

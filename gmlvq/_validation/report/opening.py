@@ -6,9 +6,9 @@ import pandas as pd
 
 from ..._estimators.pipelines import unwrap
 from ..._findings import Findings
-from ..._numbers import percent
+from ..._numbers import counted, percent
 from ..methods import methods
-from ..study import Study, counted, spelled_out
+from ..study import Study, spelled_out
 from .markup import caution, glossary, heading, paragraph, table
 
 

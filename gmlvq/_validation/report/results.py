@@ -9,10 +9,10 @@ import pandas as pd
 from ... import plots
 from ..._estimators.pipelines import unwrap
 from ..._findings import Findings, present
-from ..._numbers import MISSING, fixed, percent, plain
+from ..._numbers import MISSING, counted, fixed, percent, plain
 from ..methods import paired_test
 from ..performance import threshold
-from ..study import Study, counted
+from ..study import Study
 from .figures import figure
 from .markup import glossary, heading, paragraph, side_by_side, table
 
