@@ -82,7 +82,8 @@ def truth(name: str, seed: int, method: str) -> Row:
             if problem.prototypes_per_class == 1:
                 means = [X[y == label].mean(axis=0) for label in model.classes_]
                 row["farthest"] = np.abs((model.prototypes_ - means) / model.scale_).max()
-        row["error"] = 1 - model.score(*problem.test)
+        X_test, y_test = problem.test
+        row["error"] = np.mean(model.predict(X_test) != y_test)
     return _judged(weights, problem.is_useful) | row
 
 

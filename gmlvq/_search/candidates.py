@@ -57,7 +57,7 @@ class Candidate:
         return model
 
 
-# The easiest to read come first. The book's page on the defaults says how they were chosen.
+# The easiest to read come first. The book's page on the search says how they were chosen.
 _CANDIDATES = [
     Candidate("sparse", "sparse", 1, beta=1.0),
     Candidate("mildly sparse", "sparse", 1, beta=0.2),

@@ -110,6 +110,11 @@ def _relevances(result: Findings, study: Study) -> Iterator[str]:
     )
     if isinstance(found.estimator.penalty_, Sparse):
         yield paragraph(_on_the_kept_features(found, study))
+    else:
+        yield paragraph(
+            "This model is not sparse, so a useless feature can also outrank a useful one, and do so in every fold.",
+            'To rank the features, fit one with penalty="sparse".',
+        )
     height = 1 + 0.3 * min(n_features, _TOP)
     caption = ["A longer bar is more weight.", _bars(study), _some(_TOP, n_features)]
     yield side_by_side([figure(partial(plots.relevances, result, top=_TOP), "Relevances", *caption, height=height)])
