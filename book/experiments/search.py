@@ -22,11 +22,11 @@ from gmlvq import GMLVQ, GMLVQCV
 from .defaults import build
 from .probabilities import cut
 from .recording import Row, record
-from .tables import FURTHER, HELD_OUT, TUNING
+from .tables import FURTHER, HELD_OUT, MODELDATA, TUNING, UNEQUAL
 
 # The candidates and the rule for choosing were settled on the first list, with other folds.
-DESIGN = [*TUNING, *HELD_OUT, "ad_data", "meats", "golub"]
-TEST = FURTHER
+DESIGN = [*TUNING, *HELD_OUT, "ad_data", "meats", "golub", *FURTHER, *UNEQUAL]
+TEST = MODELDATA
 N_FOLDS = 5
 
 
