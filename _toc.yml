@@ -26,6 +26,9 @@ parts:
     chapters:
       - file: book/08_your_data
       - file: book/09_speed
+  - caption: Trusting the relevances
+    chapters:
+      - file: book/10_features
   - caption: Appendix
     chapters:
       - file: book/a1_gradient

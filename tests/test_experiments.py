@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from experiments import coverage, defaults, optimisers, probabilities, recording, spectral
+from experiments import coverage, defaults, optimisers, probabilities, recording, relevances, search, spectral
 from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 
 needs_data = pytest.mark.skipif(
@@ -72,6 +72,21 @@ def test_recorded_probabilities(model):
     assert probabilities.quality(**task)["log_loss"] == pytest.approx(
         recorded("probabilities", **task)["log_loss"], rel=0.05
     )
+
+
+@pytest.mark.parametrize("method", relevances.OURS + relevances.RIVALS)
+def test_recorded_relevances(method):
+    task = {"name": "independent, 120×40", "seed": 100, "method": method}
+    new = relevances.truth(**task)
+    old = recorded("relevances" if method in relevances.OURS else "relevances_rivals", **task)
+    del new["kept"]  # a column on the verge of zero depends on rounding
+    assert new == pytest.approx(old[list(new)].to_dict(), abs=0.02)
+
+
+def test_recorded_search():
+    old, new = recorded("search", name="iris", fold=0), search.one_fold("iris", 0)
+    assert new["errors"] == pytest.approx(old["errors"], abs=1)
+    assert new["log_loss"] == pytest.approx(old["log_loss"], abs=0.05)
 
 
 def test_recorded_coverage():

@@ -77,6 +77,16 @@ FAULTS = {
     "gradient of the log-determinant": Fault(
         "-np.linalg.solve(gram, omega)", "np.linalg.solve(gram, omega)", "05"
     ),
+    "sign of the cost's slope in the noise": Fault(
+        "in_noise -= weight[mu] * (chi[mu, 0] + chi[mu, 1]) / 2",
+        "in_noise += weight[mu] * (chi[mu, 0] + chi[mu, 1]) / 2",
+        "10",
+    ),
+    "gradient of the noise": Fault("2 * total * of_total", "total * of_total", "10"),
+    "a border moves as the prototypes are drawn back": Fault(
+        "2 * V * sigma", "V * sigma", "10"
+    ),
+    "stiffness of the leash": Fault("_STIFFNESS = 5e-4", "_STIFFNESS = 5e-3", "10"),
     "gradient of SCAD": Fault("kappa - bend / (a - 1)", "kappa - bend / a", "05"),
     "radial part left in a penalty's gradient": Fault("G - np.vdot(G, unit) * unit", "G", "05"),
     "whitening not undone": Fault("self.to_working.T(omega)", "self.to_working(omega)", "04_4"),

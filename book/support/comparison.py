@@ -18,7 +18,7 @@ ERRORS = pd.DataFrame(
         "error": result["errors"] / result["rows"],
         **result["chosen"],
     }
-    for results in ("spectral", "spectral_further")
+    for results in ("spectral", "spectral_further", "spectral_search")
     for row in recording.load(results).itertuples()
     for method, result in row.methods.items()
 )
