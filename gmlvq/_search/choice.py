@@ -24,16 +24,19 @@ _WORDS = {
 def results_of(candidates: list[Candidate], trials: list[Trial], has_own_scoring: bool) -> pd.DataFrame:
     """Return a row for each candidate, in the order of the candidates: the easiest to read first."""
     scores = _comparable(np.array([trial.scores for trial in trials]))
-    beats_guessing = np.array([trial.evidence > _CLEAR for trial in trials])
-    # Among candidates that have learned nothing, the best is merely the luckiest.
-    is_all_luck = not (beats_guessing.any() or has_own_scoring)
+    evidence = np.array([trial.evidence for trial in trials])
+    beats_guessing = evidence > _CLEAR
+    as_good_as_best = _as_good_as_best(scores)
+    if not (beats_guessing.any() or has_own_scoring):
+        # The best is then merely the luckiest, and whatever does not trail guessing is as good.
+        as_good_as_best |= evidence > -_CLEAR
     results = pd.DataFrame(
         {
             "metric": [candidate.metric for candidate in candidates],
             "error": [trial.error for trial in trials],
             "mean_test_score": scores.mean(axis=1),
             "std_test_score": scores.std(axis=1),
-            "as_good_as_best": _as_good_as_best(scores) | is_all_luck,
+            "as_good_as_best": as_good_as_best,
             "beats_guessing": beats_guessing,
         },
         pd.Index([candidate.name for candidate in candidates], name="candidate"),

@@ -49,7 +49,7 @@ class GMLVQCV(Predictor):
     scoring : str or callable, optional
         A scorer of scikit-learn's; it gets the rows as an array. None is the mean probability that is
         given to the true class, under the class weights. That picks better than the accuracy does, which
-        is noisier. With None, the first candidate is taken if none beats guessing.
+        is noisier. With None, if none beats guessing, all that match guessing count as equally good.
     class_weight, standardize, empty_rows
         As for :class:`GMLVQ`.
     n_jobs : int, optional

@@ -13,7 +13,9 @@ from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gmlvq import GMLVQCV, LGMLVQ, load, plots, save, validate
-from gmlvq._search.choice import _as_good_as_best
+from gmlvq._search.candidates import candidates_for
+from gmlvq._search.choice import _as_good_as_best, results_of
+from gmlvq._search.trials import Trial
 from reference import blobs, cases_and_controls
 
 INEXACT = {"check_sample_weight_equivalence_on_dense_data": "A weight is no count, here or in the four models."}
@@ -63,9 +65,9 @@ def test_a_tie_is_a_shortfall_within_its_standard_error():
 def test_the_scores_are_scikit_learns_for_the_same_model_and_folds():
     X, y = blobs(120, 6, gap=1.5)
     weight, folds = 1 + np.arange(120) % 4, StratifiedKFold(3)
-    search = GMLVQCV(metrics="diagonal", cv=folds, scoring="f1_macro", class_weight={0: 3}).fit(X, y)
+    search = GMLVQCV(metrics="diagonal", cv=folds, scoring="f1_macro", class_weight={0: 3}, random_state=0).fit(X, y)
     expected = cross_val_score(search.best_estimator_, X, y, cv=folds, scoring="f1_macro")
-    assert_allclose(search.cv_results_.filter(like="split").iloc[0], expected)
+    assert_allclose(search.cv_results_.filter(like="split").iloc[search.best_index_], expected)
     assert search.best_score_ == pytest.approx(expected.mean())
 
     search.set_params(scoring="accuracy", class_weight=None).fit(X, y, weight)
@@ -74,7 +76,7 @@ def test_the_scores_are_scikit_learns_for_the_same_model_and_folds():
         clone(model).fit(X[train], y[train], weight[train]).score(X[test], y[test], weight[test])
         for train, test in folds.split(X, y)
     ]
-    assert_allclose(search.cv_results_.filter(like="split").iloc[0], expected)
+    assert_allclose(search.cv_results_.filter(like="split").iloc[search.best_index_], expected)
 
 
 def test_groups_keep_it_from_learning_the_patients():
@@ -92,6 +94,13 @@ def test_on_noise_it_says_so_and_claims_little(shape):
     search = GMLVQCV(random_state=0).fit(*blobs(*shape, 2, gap=0))
     assert "no candidate clearly beat guessing" in search.choice_ and search.best_index_ == 0
     assert search.predict_proba(blobs(300, shape[1], 2, seed=1, gap=0)[0]).max(axis=1).mean() < 0.65
+
+
+def test_where_guessing_is_hard_to_beat_a_candidate_that_trails_it_is_not_taken():
+    """Under these weights, always answering 0 is nearly perfect."""
+    candidates = candidates_for("sparse", np.array([2, 2]), 3)
+    trailing, level = Trial(np.full(3, 0.6), 0.05, -25.0, None), Trial(np.full(3, 0.98), 0.0, -1.0, None)
+    assert results_of(candidates, [trailing, level], False)["as_good_as_best"].tolist() == [False, True]
 
 
 def test_folds_without_a_score_are_reported():
@@ -129,7 +138,7 @@ def test_processes_give_the_same_result_and_a_bar_counts_the_candidates(capsys):
     alone = GMLVQCV(**QUICK).fit(X, y)
     assert not capsys.readouterr().err
     shared = GMLVQCV(n_jobs=2, verbose=True, **QUICK).fit(X, y)
-    assert "4/4" in capsys.readouterr().err
+    assert "5/5" in capsys.readouterr().err
     pd.testing.assert_frame_equal(alone.cv_results_, shared.cv_results_, atol=1e-4)
 
 
