@@ -37,6 +37,7 @@ parts:
     chapters:
       - file: book/r1_api
       - file: book/r2_defaults
+      - file: book/r2a_search
       - file: book/r2b_validation
       - file: book/r3_limits
       - file: book/r4_verdicts
