@@ -112,7 +112,7 @@ def _relevances(result: Findings, study: Study) -> Iterator[str]:
         yield paragraph(_on_the_kept_features(found, study))
     else:
         yield paragraph(
-            "This model is not sparse, so a useless feature can also outrank a useful one, and do so in every fold.",
+            "This model is not sparse, so a useless feature can also outrank a useful one, and do so time after time.",
             'To rank the features, fit one with penalty="sparse".',
         )
     height = 1 + 0.3 * min(n_features, _TOP)
