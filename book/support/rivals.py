@@ -16,8 +16,9 @@ def _mean_by_table(measure: str) -> pd.DataFrame:
     return by_fold.groupby(_TABLE).mean()
 
 
+_ROWS = FOLDS.groupby(_TABLE)["rows"].mean()
 #: In percent.
-ERRORS = 100 * _mean_by_table("errors").div(FOLDS.groupby(_TABLE)["rows"].mean(), axis=0)
+ERRORS = 100 * _mean_by_table("errors").div(_ROWS, axis=0)
 SECONDS = _mean_by_table("seconds")
 LOG_LOSS = _mean_by_table("log_loss")
 CHOSEN = FOLDS.groupby(_TABLE)["chosen"].agg(lambda choices: choices.mode()[0])
