@@ -8,6 +8,7 @@ from ._core.gradient import cost_and_gradient
 from ._estimators.explanation import Explanation
 from ._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 from ._search.estimator import GMLVQCV
+from ._selection.estimator import StabilitySelection
 from ._storage.archive import load, save
 from ._validation.result import Validation
 from ._validation.run import validate
@@ -20,6 +21,7 @@ __all__ = [
     "GRLVQ",
     "LGMLVQ",
     "Explanation",
+    "StabilitySelection",
     "Validation",
     "cost_and_gradient",
     "datasets",

@@ -44,6 +44,7 @@ class Findings:
     calibration: pd.DataFrame | None = None
     comparison: pd.DataFrame | None = None
     permutation_p: float | None = None
+    nuisance: pd.DataFrame | None = None
     cautions: tuple[str, ...] = ()
 
 

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = [
     *("_files", "_numbers", "_core", "penalties", "_traits", "solvers"),
     *("sklearn.cluster", "_fit"),
-    *("sklearn", "pandas", "narwhals", "dask", "_estimators", "_search"),
+    *("sklearn", "pandas", "narwhals", "dask", "_estimators", "_search", "_selection"),
     *("theory", "_storage", "_tables", "pooch", "datasets"),
     *("_findings", "matplotlib", "plots", "_validation"),
 ]

@@ -1,7 +1,6 @@
 """scikit-learn's interface to training, for all four models. The work is done in `_fit`."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -12,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
 from .._core.metric import Metric
+from .._core.table import Table
 from .._core.threads import computing
 from .._fit import cautions
 from .._fit.calibration import calibrate
@@ -22,34 +22,46 @@ from .._fit.coordinates import choose_coordinates
 from .._fit.description import describe
 from .._fit.halves import held_out_distances
 from .._fit.model import Model
+from .._fit.nuisance import learn_directions
 from .._fit.problem import pose
-from .._fit.settings import Data
+from .._fit.settings import Data, Settings
 from .._fit.start import start
 from .._fit.stream import Fit, Stream, begin, next_batch
 from .._fit.training import Record, train
 from .dask_arrays import is_dask
 from .header import Header
 from .inputs import read_features, training_rows
-from .labels import encode
+from .labels import are_usable, encode
+from .nuisance import read_directions, read_nuisance, require_a_full_metric, stacked
 from .predictor import Predictor
 from .settings import read_settings
 
 
 class Estimator(Predictor):
     _metric: ClassVar[type[Metric]]
-    class_weight: str | Mapping[Any, float] | None
     warm_start: bool
+    ignore: ArrayLike | None
 
     # What a fit leaves besides its public attributes. Pickles hold these names.
     _names: list[str] | None
     _omega: Array
     _columns: Columns
     _extremes: Array | None
+    _ignored: Array | None
     _stream: Stream
     _sklearn_output_config: dict[str, str]
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, nuisance: ArrayLike | None = None
+    ) -> Self:
         """Train on the rows of X, in which NaN marks a missing value, and return the model.
+
+        `nuisance` is a vector or a table of what must not decide the class, such as each row's site
+        and age. The model learns along which directions these move the rows of one class, and ignores
+        those. Rows to predict need no nuisance, and a training row may lack it. Text, and whole numbers
+        with at most 20 values or that count up from 0 or 1, are categories. Other numbers are
+        covariates, with a linear effect. Of more than one direction for every ten columns, those that
+        luck explains are not ignored, if the rows are enough to tell.
 
         A fit that fails or is interrupted leaves the model as it was. It warns if a class ends
         with none of its rows classified correctly, and if a column's gaps tell the class.
@@ -59,14 +71,17 @@ class Estimator(Predictor):
             raise ValueError(
                 f"solver={self.solver!r} needs the data in memory. Use a batch solver, or partial_fit on each chunk."
             )
+        if nuisance is not None:
+            require_a_full_metric(self._metric, "nuisance=")
         previous = None
         if self.warm_start and self.__sklearn_is_fitted__():
             previous = model_of(self)
             settings = continuing(settings, previous)
 
         with computing():
-            data, header = self._read(X, y, sample_weight, previous)
+            data, header = self._read(X, y, sample_weight, previous, nuisance=nuisance)
             description = describe(data)
+            settings = self._ignoring(settings, header, learn_directions(data, description.columns))
             coordinates = choose_coordinates(description, settings)
             problem = pose(data, coordinates, settings)
             first = resume(problem, previous) if previous else start(problem, data, description, settings)
@@ -104,7 +119,7 @@ class Estimator(Predictor):
 
         Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
         the number of rows that it has after the first batch, or after `fit`. If that batch has
-        fewer rows than columns, it has no more rows than the batch.
+        fewer rows than columns, it has no more rows than the batch. What the model ignores stays ignored.
 
         Like `fit`, it warns if a column's gaps tell the class. But no batch can show that a rare
         class has been given up, so look at each class's rate on held-out rows.
@@ -127,6 +142,7 @@ class Estimator(Predictor):
                 )
             with computing():
                 data, header = self._read(X, y, sample_weight, past.model)
+                settings = self._ignoring(settings, header, past.model.ignored)
                 gaps = cautions.telling_gaps_in_batch(data, header.names)
                 adopt(self, header, next_batch(data, past, settings))
             _warn(gaps)
@@ -135,6 +151,7 @@ class Estimator(Predictor):
         with computing():
             data, header = self._read(X, y, sample_weight, None, classes)
             description = describe(data)
+            settings = self._ignoring(settings, header, None)
             gaps = cautions.telling_gaps(data, description, header.names)
             adopt(self, header, begin(data, description, settings))
         _warn(gaps)
@@ -147,6 +164,7 @@ class Estimator(Predictor):
         sample_weight: ArrayLike | None,
         previous: Model | None,
         classes: ArrayLike | None = None,
+        nuisance: ArrayLike | None = None,
     ) -> tuple[Data, Header]:
         """Read the training data. If a model is to be continued, they must have its columns and classes."""
         if y is None:
@@ -158,7 +176,15 @@ class Estimator(Predictor):
             fitted = header_of(self)
         numbers, header = read_features(X, self, fitted)
         rows = training_rows(numbers, y, sample_weight)
-        return encode(rows, header.names, self.class_weight, known), header
+        data = encode(rows, header.names, self.class_weight, known)
+        if nuisance is None:
+            return data, header
+        if not isinstance(rows, Table):
+            raise ValueError("nuisance= needs the data in memory. Fit a sample, and pass its ignored_ as ignore=.")
+        return replace(data, nuisance=read_nuisance(nuisance, len(rows.y))[are_usable(rows, header.names)]), header
+
+    def _ignoring(self, settings: Settings, header: Header, learned: Array | None) -> Settings:
+        return replace(settings, ignored=stacked(read_directions(self.ignore, header), learned))
 
     def _model(self) -> Model:
         return model_of(self)
@@ -172,9 +198,9 @@ class Estimator(Predictor):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_rows_seen" in state:  # pickled by the first release
             state["_stream"] = Stream(state.pop("_rows_seen"), state.pop("_first_batch"))
-        state = {"calibration": "auto", "empty_rows": "refuse"} | state
+        state = {"calibration": "auto", "empty_rows": "refuse", "ignore": None} | state
         if "_omega" in state:
-            state = {"tail_": np.inf, "class_factors_": None, "_extremes": None} | state
+            state = {"tail_": np.inf, "class_factors_": None, "_extremes": None, "_ignored": None} | state
         super().__setstate__(state)
 
 
@@ -201,6 +227,7 @@ def adopt(estimator: Estimator, header: Header, fit: Fit) -> None:
         "tail_": fit.model.tail,
         "class_factors_": fit.model.class_factors,
         "_extremes": fit.model.extremes,
+        "_ignored": fit.model.ignored,
         "cost_history_": fit.record.cost_history,
         "n_iter_": len(fit.record.cost_history) - 1,
         "converged_": fit.record.converged,
@@ -236,6 +263,7 @@ def model_of(estimator: Estimator) -> Model:
         tail=estimator.tail_,
         class_factors=estimator.class_factors_,
         extremes=estimator._extremes,
+        ignored=estimator._ignored,
     )
 
 

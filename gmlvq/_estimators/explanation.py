@@ -31,7 +31,8 @@ class Explanation:
     features : DataFrame
         A row for each feature, the most telling first: its ``value`` (NaN if it was missing),
         the two prototypes' values, its ``contribution`` to the margin, and that as a ``share``
-        of the margin. The shares sum to one, and a negative one speaks for the rival.
+        of the margin. The shares sum to one, and a negative one speaks for the rival. They are
+        of the row without its part along any directions that the model ignores.
     """
 
     label: Hashable
@@ -72,7 +73,7 @@ def explain_row(model: Model, row: Array, names: list[str]) -> Explanation:
     own = int(ranking.argmin())
     rival = int(np.where(labels == labels[own], np.inf, ranking).argmin())
 
-    parts = _contributions(model, model.columns.standardised(row)[0], own, rival)
+    parts = _contributions(model, model.unshifted(row)[0], own, rival)
     margin = parts.sum()
     distances = model.distances(row)[0]
 

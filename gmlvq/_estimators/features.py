@@ -13,6 +13,10 @@ from .._core import Array
 Names = list[str] | None
 
 
+class NoColumns(ValueError):
+    """X has no column, as after a selection that kept none."""
+
+
 def column_title(names: Names, index: int) -> str:
     if names:
         return f"Column {names[index]!r}"
@@ -73,6 +77,11 @@ def unmasked(X: ArrayLike) -> ArrayLike:
 def as_numbers(X: ArrayLike, estimator: BaseEstimator | None = None, offset: int = 0) -> Array:
     """Return X as a numeric array with NaN for its gaps, uncopied if possible. `offset` numbers its first row."""
     table = _unwrapped(X)
+    if table.ndim == 2 and not table.shape[1]:  # the first words are those that scikit-learn's checks look for
+        raise NoColumns(
+            f"Found array with 0 feature(s) (shape={table.shape}) while a minimum of 1 is required. "
+            "If a selector comes before the model, its list is empty, and there is no panel to fit."
+        )
     is_table = table.ndim == 2 and 0 not in table.shape
     if is_table and (isinstance(table, pd.DataFrame) or table.dtype.kind in "OUSmM"):
         table = _column_by_column(pd.DataFrame(table), names_of(X), offset)

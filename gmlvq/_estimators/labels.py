@@ -70,6 +70,26 @@ def checked_labels(labels: Array, offset: int) -> Array:
     return labels
 
 
+def are_usable(rows: Table, names: Names) -> Array:
+    """Mark the rows that have some weight, and some measurement."""
+    is_usable = rows.weight > 0
+    is_usable[empty_rows(rows.X, names, rows.offset)] = False
+    return is_usable
+
+
+def group_numbers(groups: ArrayLike | None, n_rows: int) -> Array:
+    """Number the groups, or else the rows: whatever was sampled independently."""
+    if groups is None:
+        return np.arange(n_rows)
+    values = np.asarray(as_vector(groups))
+    if values.shape != (n_rows,):
+        raise ValueError(f"groups must have shape ({n_rows},); got {values.shape}.")
+    numbers, _ = pd.factorize(values)
+    if (numbers < 0).any():
+        raise ValueError(f"The group of row {numbers.argmin()} is missing. Give that row a group of its own.")
+    return numbers
+
+
 class _Census(NamedTuple):
     """The labels among the usable rows, with their numbers of rows and their weights, and the rows left out."""
 
@@ -112,7 +132,7 @@ def encode(table: Rows, names: Names, class_weight: object, known: Array | None)
     sizes = np.bincount(codes, census.sizes, len(classes)).astype(int)
     totals = np.bincount(codes, census.weights, len(classes))
 
-    factors = _class_factors(class_weight, classes, totals)
+    factors = class_factors(class_weight, classes, totals)
     total = factors @ totals
     shares = factors / total * totals
     if not (np.isfinite(shares).all() and shares[totals > 0].all()):
@@ -142,7 +162,7 @@ def _classes(found: Array, known: Array | None) -> Array:
     return classes
 
 
-def _class_factors(class_weight: object, classes: Array, totals: Array) -> Array:
+def class_factors(class_weight: object, classes: Array, totals: Array) -> Array:
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":

@@ -56,6 +56,10 @@ class GMLVQ(Estimator):
     omega_init : array of shape (M, N), optional
         The starting Ω, for the columns divided by `scale_`. Parts of either start that lie outside
         the span of the data are dropped.
+    ignore : array of shape (N,) or (K, N), optional
+        Directions in the data's units, such as the shift between two sites. Adding any multiple of one
+        to a row without gaps changes no output. The names of a Series or a DataFrame are matched to
+        the table's. To have such directions learned, pass `nuisance` to `fit`.
     class_weight : "balanced" or mapping from label to float, optional
         Multiplies the sample weights. The probabilities then describe the weighted classes.
     calibration : {"auto", "held-out", "training"}
@@ -83,6 +87,8 @@ class GMLVQ(Estimator):
         Their labels.
     scale_ : array of shape (N,)
         The standard deviations; one for a constant column, and all ones without `standardize`.
+    ignored_ : array of shape (K, N)
+        The directions that it ignores, in the data's units: those given, and then those learned.
     temperature_, tail_ : float
         The T and d₀ of `predict_proba`. Without `standardize`, they are in units of the widest column's variance.
     class_factors_ : array of shape (2, C), or None
@@ -129,6 +135,7 @@ class GMLVQ(Estimator):
         precondition: bool = True,
         prototypes_init: ArrayLike | None = None,
         omega_init: ArrayLike | None = None,
+        ignore: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
@@ -148,6 +155,7 @@ class GMLVQ(Estimator):
         self.precondition = precondition
         self.prototypes_init = prototypes_init
         self.omega_init = omega_init
+        self.ignore = ignore
         self.class_weight = class_weight
         self.calibration = calibration
         self.empty_rows = empty_rows
@@ -195,6 +203,7 @@ class LGMLVQ(Estimator):
         precondition: bool = True,
         prototypes_init: ArrayLike | None = None,
         omega_init: ArrayLike | None = None,
+        ignore: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
@@ -215,6 +224,7 @@ class LGMLVQ(Estimator):
         self.precondition = precondition
         self.prototypes_init = prototypes_init
         self.omega_init = omega_init
+        self.ignore = ignore
         self.class_weight = class_weight
         self.calibration = calibration
         self.empty_rows = empty_rows
@@ -227,7 +237,8 @@ class GRLVQ(Estimator):
     """Generalized Relevance LVQ: a diagonal Ω, so one weight for each feature.
 
     The parameters are those of :class:`GMLVQ`, but `omega_init` is the diagonal as a vector.
-    `omega_` and `transform` list the features in order of relevance.
+    `omega_` and `transform` list the features in order of relevance. It refuses `ignore` and
+    `nuisance`, since a diagonal cannot cancel one column by another.
 
     Examples
     --------
@@ -253,6 +264,7 @@ class GRLVQ(Estimator):
         standardize: bool = True,
         prototypes_init: ArrayLike | None = None,
         omega_init: ArrayLike | None = None,
+        ignore: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
@@ -270,6 +282,7 @@ class GRLVQ(Estimator):
         self.standardize = standardize
         self.prototypes_init = prototypes_init
         self.omega_init = omega_init
+        self.ignore = ignore
         self.class_weight = class_weight
         self.calibration = calibration
         self.empty_rows = empty_rows
@@ -281,7 +294,8 @@ class GRLVQ(Estimator):
 class GLVQ(Estimator):
     """Generalized LVQ: the Euclidean distance, so that only the prototypes are trained.
 
-    The parameters are those of :class:`GMLVQ`. All columns that vary are equally relevant.
+    The parameters are those of :class:`GMLVQ`. All columns that vary are equally relevant, and so
+    it refuses `ignore` and `nuisance`.
 
     Examples
     --------
@@ -302,6 +316,7 @@ class GLVQ(Estimator):
         tol: float = 1e-5,
         standardize: bool = True,
         prototypes_init: ArrayLike | None = None,
+        ignore: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
@@ -316,6 +331,7 @@ class GLVQ(Estimator):
         self.tol = tol
         self.standardize = standardize
         self.prototypes_init = prototypes_init
+        self.ignore = ignore
         self.class_weight = class_weight
         self.calibration = calibration
         self.empty_rows = empty_rows

@@ -1,6 +1,7 @@
 """What every fitted estimator can do and show."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from .settings import fills_empty_rows
 
 
 class Predictor(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    class_weight: str | Mapping[Any, float] | None
+
     def _model(self) -> Model:
         """Return the fitted model, or raise scikit-learn's error if there is none."""
         raise NotImplementedError
@@ -36,6 +39,12 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def mean_(self) -> Array:
         """The training mean, which `transform` maps to the origin."""
         return self._model().columns.mean
+
+    @property
+    def ignored_(self) -> Array:
+        """The directions that the model does not see, as rows in the data's units."""
+        model = self._model()
+        return np.empty((0, len(model.scale))) if model.ignored is None else model.ignored
 
     @property
     def omega_(self) -> Array:

@@ -14,6 +14,7 @@ from .._fit.settings import Settings
 from ..penalties import SCAD, LogDet, Nuclear, Penalty, Sparse
 from ..solvers import BFGS, LBFGS, SGD, VSGD, Solver, Waypoint
 from ..solvers._objective import NO_LOCAL_NOISE
+from .nuisance import require_a_full_metric
 
 Choice = TypeVar("Choice")
 
@@ -41,6 +42,8 @@ def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
     solver = _choice("solver", estimator.solver, SOLVERS, Solver)
     if isinstance(penalty, Sparse):
         _check_sparse(metric, solver, estimator.solver)
+    if estimator.ignore is not None:
+        require_a_full_metric(metric, "ignore=")
     check_flag("warm_start", estimator.warm_start)
     fills_empty_rows(estimator)
 

@@ -110,4 +110,4 @@ def _in_columns(problem: Posed, in_span: Parameters, settings: Settings) -> Mode
     columns = coordinates.columns
     if settings.is_sparse:  # so that it makes no difference whether an unused column is measured
         columns = columns.reading_only(column_lengths(omega) > 0)
-    return Model(problem.classes, metric, prototypes, omega, columns, scale)
+    return Model(problem.classes, metric, prototypes, omega, columns, scale, ignored=settings.ignored)

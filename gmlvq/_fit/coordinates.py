@@ -3,7 +3,7 @@
 A row goes from the user's units to *scaled* columns, in which Ω is defined; from there to an
 orthonormal basis of the *span* of the data; and for a solver that wants it on to *working*
 coordinates, in which the classes are round. The scaled columns are the standard scores, unless
-`standardize` is off. Vectors are rows throughout.
+`standardize` is off. The span leaves out any directions to ignore. Vectors are rows throughout.
 """
 
 from dataclasses import dataclass, replace
@@ -13,8 +13,10 @@ import numpy as np
 
 from .._core import Array
 from .._core.linear import IDENTITY, LinearMap
+from .._core.memory import require_memory
 from .._core.problem import Parameters
 from .._core.table import Block
+from .blindness import Ignored
 from .columns import Columns
 from .description import Description
 from .settings import Settings
@@ -28,6 +30,7 @@ class Coordinates:
 
     columns: Columns
     scale: Array
+    ignored: Ignored
     basis: Array | None = None
     to_working: LinearMap = IDENTITY
     from_working: LinearMap = IDENTITY
@@ -60,7 +63,7 @@ class Coordinates:
 
     def into_span(self, scaled: Array) -> Array:
         if self.basis is None:
-            return scaled[..., self.varying]
+            return self.ignored.removed_from(scaled)[..., self.varying]
         return scaled @ self.basis.T
 
     def out_of_span(self, vectors: Array) -> Array:
@@ -98,14 +101,29 @@ class Coordinates:
 
 def scaled_columns(columns: Columns, settings: Settings) -> Coordinates:
     """Return the coordinates that only scale the columns."""
+    scale = _scale(columns, settings)
+    ignored = Ignored.of(settings.ignored, np.where(columns.std > 0, scale, np.inf))
+    _require_some(int(np.count_nonzero(columns.std)) - len(ignored), ignored)
+    return Coordinates(columns, scale, ignored)
+
+
+def _scale(columns: Columns, settings: Settings) -> Array:
     if settings.standardize:
-        return Coordinates(columns, np.where(columns.std > 0, columns.std, 1))
+        return np.where(columns.std > 0, columns.std, 1)
     # One factor for all columns leaves the model as it is.
     factor = columns.std.max() if settings.precondition else 1.0
     if settings.is_sparse:  # its noise is meant for columns whose mean variance is one
         shares = columns.std[columns.std > 0] / columns.std.max()
         factor = columns.std.max() * np.sqrt(np.mean(shares**2))
-    return Coordinates(columns, np.full(len(columns.std), factor))
+    return np.full(len(columns.std), factor)
+
+
+def _require_some(n_dimensions: int, ignored: Ignored) -> None:
+    if n_dimensions <= 0:
+        raise ValueError(
+            f"The rows vary only along the {len(ignored)} direction(s) to ignore, so nothing is left to tell the "
+            "classes by. Ignore fewer directions, or add columns that can measure the shift, such as a reference."
+        )
 
 
 def choose_coordinates(description: Description, settings: Settings) -> Coordinates:
@@ -121,11 +139,21 @@ def choose_coordinates(description: Description, settings: Settings) -> Coordina
 def _in_the_span(coordinates: Coordinates, description: Description) -> Coordinates:
     axes = description.axes
     if len(axes) == coordinates.size:  # the columns that vary are a basis already
-        return coordinates
+        return beside_the_ignored(coordinates)
     if (coordinates.stretch[coordinates.varying] != 1).any():  # stretched axes are no longer orthonormal
         axes = np.linalg.qr((axes * coordinates.stretch).T).Q.T
         axes *= description.columns.std > 0
-    return replace(coordinates, basis=axes)
+    return beside_the_ignored(replace(coordinates, basis=axes))
+
+
+def beside_the_ignored(coordinates: Coordinates) -> Coordinates:
+    """Return coordinates in which no Ω can see the directions to ignore, so that a solver needs no constraint."""
+    if not coordinates.ignored:
+        return coordinates
+    require_memory(6 * coordinates.size * len(coordinates.scale), "Ignoring a direction", "Use fewer columns.")
+    basis = coordinates.ignored.rest_of(coordinates.out_of_span(np.eye(coordinates.size)))
+    _require_some(len(basis), coordinates.ignored)
+    return replace(coordinates, basis=basis)
 
 
 def _shrinkage(coordinates: Coordinates, description: Description, settings: Settings) -> float:
@@ -150,5 +178,7 @@ def _whitened(coordinates: Coordinates, description: Description, shrinkage: flo
 
     axes = coordinates.into_span(description.axes * coordinates.stretch)
     from_working = np.linalg.cholesky(within).T @ axes
+    if len(from_working) > coordinates.size:  # some directions are ignored, and a square root will do
+        from_working = np.linalg.qr(from_working).R
     to_working = np.linalg.inv(from_working)
     return replace(coordinates, to_working=LinearMap(to_working), from_working=LinearMap(from_working))

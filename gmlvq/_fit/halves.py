@@ -1,7 +1,7 @@
 """Held-out rows for the calibration: each half of the table, as a model of the other half sees it.
 
 Those two models know nothing of the model of all rows, and nothing of the held-out labels. They
-share with it only the columns' units and the filled gaps, which tell no row's label.
+share with it only the columns' units, the filled gaps and the ignored directions, which tell no row's label.
 """
 
 import math

@@ -11,6 +11,7 @@ from scipy.linalg import null_space
 
 from .._core import Array
 from .._core.problem import Parameters, Problem
+from .blindness import Ignored
 from .predictions import class_means, means_of_won_rows
 from .problem import Posed
 
@@ -31,10 +32,10 @@ class Leash:
         labels = problem.metric.labels
         is_lone = np.bincount(labels)[labels, None] == 1
         coordinates = problem.coordinates
-        return cls(class_means(problem)[labels], is_lone, coordinates.into_span(coordinates.stretch))
+        return cls(class_means(problem)[labels], is_lone, coordinates.stretch[coordinates.varying])
 
-    def within(self, columns: Array) -> "Leash":
-        return Leash(self.homes[:, columns], self.is_lone, self.deviations[columns])
+    def within(self, columns: Array, ignored: Ignored) -> "Leash":
+        return Leash(ignored.removed_from(self.homes[:, columns]), self.is_lone, self.deviations[columns])
 
     def __call__(self, W: Array) -> tuple[float, Array]:
         offsets = (W - self.homes) * self.is_lone / self.deviations

@@ -10,6 +10,7 @@ from .._core.kernel import nearest
 from .._core.metric import Metric
 from .._core.problem import Parameters
 from .._core.table import Block
+from .blindness import Ignored
 from .columns import Columns
 
 _NEARLY_ONE = 1 - 1e-15
@@ -29,6 +30,7 @@ class Model:
     tail: float = np.inf
     class_factors: Array | None = None  # on the log-odds: a row for the class that wins, and one for those that lose
     extremes: Array | None = None  # the least and the greatest training value of each column, as two rows
+    ignored: Array | None = None  # directions that Ω does not see, as rows in the user's units
 
     @property
     def prototype_labels(self) -> Array:
@@ -63,6 +65,12 @@ class Model:
     @cached_property
     def _ranking(self) -> Block:
         return self.metric.ranking(*self.standard)
+
+    def unshifted(self, X: Array) -> Array:
+        """Return standard scores, less their part along the ignored directions, which changes no distance."""
+        is_read = self.relevances > 0
+        ignored = Ignored.of(self.ignored, np.where(is_read, self.columns.std, np.inf))
+        return ignored.removed_from(self.columns.standardised(X))
 
     def distances(self, X: Array) -> Array:
         """Return the distance to each prototype."""

@@ -43,6 +43,14 @@ def all_within(X: Array, limits: Array) -> bool:
 
 
 def are_far(model: Model, X: Array) -> Array:
+    """Mark the values that lie far out, unless it is a shift which the model ignores that has put them there."""
+    is_far = _are_far_as_they_stand(model, X)
+    if model.ignored is not None and is_far.any():
+        is_far &= _are_far_as_they_stand(model, model.columns.mean + model.unshifted(X) * model.columns.std)
+    return is_far
+
+
+def _are_far_as_they_stand(model: Model, X: Array) -> Array:
     """Mark the values that are wild by themselves, and unusual ones that fill much of their row or their column.
 
     If a column's training values reach z deviations from the mean, a wild one lies z² + 5 beyond them.

@@ -1,7 +1,7 @@
 """What a fit is asked to do, and with which data."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class Settings:
     prototypes_per_class: int | Mapping[Hashable, int]
     n_components: int | None
     standardize: bool
+    ignored: Array | None = None  # directions, as rows in the user's units. They are read with the data.
 
     # The objective.
     gammas: list[float | None]
@@ -48,6 +49,21 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Nuisance:
+    """A column for each covariate, and for each category but the first. A gap is NaN."""
+
+    design: Array
+    titles: list[str]  # of the variable that each column belongs to
+
+    def __getitem__(self, rows: Array) -> "Nuisance":
+        return replace(self, design=self.design[rows])
+
+    @property
+    def is_known(self) -> Array:
+        return np.isnan(self.design).sum(axis=1) == 0
+
+
+@dataclass(frozen=True)
 class Data:
     """The usable rows, with class numbers for labels and with weights that sum to one."""
 
@@ -55,6 +71,7 @@ class Data:
     classes: Array
     sizes: Array  # the rows of each class
     mean_weight: float  # of a row, in the user's terms
+    nuisance: Nuisance | None = None
 
     @property
     def n_rows(self) -> int:

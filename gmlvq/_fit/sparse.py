@@ -2,13 +2,15 @@
 
 The noise has a kink wherever a column of Ω is zero. So a round takes a few iterations on the
 columns in use, with the kinks slightly rounded. Then columns that have shrunk into the rounding
-become exactly zero, and those that break the stationarity condition come in.
+become exactly zero, and those that break the stationarity condition come in. Directions to ignore
+bind the columns in use to each other, and each round works in the room that they leave.
 """
 
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import null_space, pinv
 
 from .._core import Array
 from .._core.linear import IDENTITY, LinearMap
@@ -18,6 +20,7 @@ from .._core.table import block_map, block_sum
 from ..penalties import Sparse
 from ..solvers import Objective, Result
 from ..solvers._objective import weight_of
+from .blindness import Ignored
 from .leash import Leash
 from .problem import Posed
 from .settings import Settings
@@ -62,6 +65,7 @@ class Descent:
     noise: Sparse
     tau: float
     leash: Leash
+    ignored: Ignored
 
     @classmethod
     def of(cls, problem: Posed, gamma: float, settings: Settings) -> "Descent":
@@ -69,7 +73,8 @@ class Descent:
         beta = min(settings.beta, _STRONGEST)
         tau = weight_of(settings.penalty, beta, problem, problem.coordinates.size)
         tol = _LOOSENESS * settings.tol / max(beta, 1) ** 2  # much noise flattens the cost
-        return cls(problem, gamma, replace(settings, tol=tol), settings.penalty, tau, Leash.of(problem))
+        ignored = problem.coordinates.ignored.within(problem.coordinates.varying)
+        return cls(problem, gamma, replace(settings, tol=tol), settings.penalty, tau, Leash.of(problem), ignored)
 
     def objective(self, start: Parameters) -> Objective:
         return _Leashed(self.problem, start, self, self.leash, IDENTITY)
@@ -84,6 +89,7 @@ class Descent:
         """Descend in rounds. The history's first and last entries are those of the objective with its kinks."""
         solver = self.settings.solver
         max_iter = solver.default_max_iter if self.settings.max_iter is None else self.settings.max_iter
+        start = Parameters(start.W, self.ignored.removed_from(start.omega))
         exact = self.objective(start)
         if not max_iter:
             return solver.minimize(exact, exact.start, max_iter=0)
@@ -91,7 +97,7 @@ class Descent:
         history = [exact(exact.start)[0]]
         at_rest = np.where(self.leash.is_lone, self.leash.homes, start.W)  # in a column that is not used
         W = start.W
-        omega = _longest_columns(start.omega, self._n_first)
+        omega = self._blind(_longest_columns(start.omega, self._n_first + len(self.ignored)))
         entries = np.zeros(W.shape[1], int)
         length = _ROUND
         while True:
@@ -100,8 +106,8 @@ class Descent:
             (W, omega), result = self._round(Parameters(W, omega), used, min(length, n_left), report)
             history.extend(result.cost_history[1:])
 
-            kept = column_lengths(omega) >= _NEGLIGIBLE
-            omega = np.where(kept, omega, 0)
+            omega = self._pruned(omega)
+            kept = column_lengths(omega) > 0
             W = np.where(kept, W, at_rest)
             added = self._newcomers(Parameters(W, omega), may_enter=~used & (entries < _MOST_ENTRIES))
 
@@ -126,7 +132,8 @@ class Descent:
         metric = self.problem.metric
         W = parameters.W.copy()
         omega = parameters.omega.copy()
-        forth, back = self._whitening(omega, used)
+        ignored = self.ignored.within(used)
+        forth, back = self._whitening(omega, used, ignored)
 
         route = partial(_in_working_coordinates, used=used, forth=forth)
         table = block_map(self.problem.table, route, int(used.sum()), n_outputs=len(W)).kept()
@@ -134,28 +141,51 @@ class Descent:
         start = Parameters(route(W), first * (_BALANCE / np.linalg.norm(first)))
 
         rounded = replace(self, noise=replace(self.noise, smoothing=max(self.noise.smoothing, _SMOOTHING)))
-        objective = _Leashed(Problem(table, metric, forth.T), start, rounded, self.leash.within(used), back)
+        leash = self.leash.within(used, ignored)
+        objective = _Leashed(Problem(table, metric, forth.T), start, rounded, leash, back)
         result = self.settings.solver.minimize(
             objective, objective.start, max_iter=n_iterations, tol=self.settings.tol, callback=report
         )
 
         end = objective.unpack(result.theta)
-        W[:, used] = back(end.W)
+        unseen = self.leash.homes[:, used] - leash.homes
+        W[:, used] = back(end.W) + unseen
         omega[..., used] = forth.T(end.omega)
         return Parameters(W, omega / metric.norm(omega)), result
 
-    def _whitening(self, omega: Array, used: Array) -> tuple[LinearMap, LinearMap]:
+    def _whitening(self, omega: Array, used: Array, ignored: Ignored) -> tuple[LinearMap, LinearMap]:
         """Return the maps to and from coordinates in which the rows and their noise together are round.
 
         Near Ω the noise acts as if each column had a variance of its own, which is greatest for the shortest.
         """
+        room = LinearMap(null_space(ignored.axes)) if ignored else IDENTITY
         if self.problem.metric.is_diagonal or not self.settings.precondition or used.sum() > _MOST_WHITENED:
-            return IDENTITY, IDENTITY
+            return room, room.T
         lengths = np.maximum(column_lengths(omega)[used], _NEGLIGIBLE)
         variances = self.tau * (self.noise.ridge + lengths.sum() / lengths)
-        covariance = block_sum(self.problem.table, _second_moments, used)
-        root = np.linalg.cholesky(covariance + np.diag(variances + 0.01)).T
-        return LinearMap(np.linalg.inv(root)), LinearMap(root)
+        covariance = block_sum(self.problem.table, _second_moments, used) + np.diag(variances + 0.01)
+        root = np.linalg.cholesky(room(room(covariance).T).T).T
+        return LinearMap(room.T(np.linalg.inv(root).T).T), LinearMap(room.T(root))
+
+    def _blind(self, omega: Array) -> Array:
+        """Return the nearest Ω that ignores what it must, and reads no further column."""
+        if not self.ignored:
+            return omega
+        used = column_lengths(omega) > 0
+        blind = np.zeros_like(omega)
+        blind[:, used] = self.ignored.within(used).removed_from(omega[:, used])
+        return blind * (column_lengths(blind) > 1e-14)
+
+    def _pruned(self, omega: Array) -> Array:
+        """Set the negligible columns to zero, but for any that the others need in order to cancel a direction."""
+        lengths = column_lengths(omega)
+        shortest = [_NEGLIGIBLE, *np.sort(lengths[lengths < _NEGLIGIBLE])[::-1]]
+        for least in shortest:
+            cut = np.where(lengths >= least, omega, 0)
+            blind = self._blind(cut)
+            if np.linalg.norm(blind - cut) < 10 * _NEGLIGIBLE:
+                break
+        return blind
 
     def _newcomers(self, parameters: Parameters, may_enter: Array) -> Array:
         """Return what to add to Ω: short columns, where the cost pulls harder than the noise holds them at zero.
@@ -168,16 +198,21 @@ class Descent:
         if metric.is_diagonal or not may_enter.any():
             return added
 
-        noise, _ = self.noise.raw(omega)
+        noise, of_noise = self.noise.raw(omega)
         slopes = metric.evaluate(self.problem.table, W, omega, self.gamma, IDENTITY, self.tau * noise)
         lengths = column_lengths(omega)
         hold = 2 * self.tau * lengths.sum() * abs(slopes.in_noise)
-        pulls = column_lengths(slopes.in_omega) * may_enter
+        gradient = slopes.in_omega
+        if self.ignored:  # the constraint takes up a part of the pull, which the columns in use show
+            V = self.ignored.axes
+            unbalanced = (gradient + slopes.in_noise * self.tau * of_noise)[:, lengths > 0]
+            gradient = gradient - unbalanced @ pinv(V[:, lengths > 0], atol=1e-12) @ V
+        pulls = column_lengths(gradient) * may_enter
 
         n_most = max(np.count_nonzero(lengths), 10)
         strongest = np.argsort(-pulls, kind="stable")[:n_most]
         new = strongest[pulls[strongest] > _SLACK * hold]
-        added[:, new] = -_NEWCOMER * slopes.in_omega[:, new] / pulls[new]
+        added[:, new] = -_NEWCOMER * gradient[:, new] / pulls[new]
         return added
 
 

@@ -103,6 +103,10 @@ def _euclidean(problem: Posed, description: Description, W: Array) -> Array:
 def _separating(problem: Posed, W: Array) -> Array:
     """Return an Ω that weighs each direction, or each column, by how far the prototypes differ in it."""
     offsets = W - W.mean(axis=0)
+    coordinates = problem.coordinates
+    if coordinates.ignored:  # the prototypes may differ in nothing else, and the axes must not then be the ignored ones
+        jitter = np.random.default_rng(0).normal(size=(len(W), len(coordinates.scale)))
+        offsets += 1e-9 * coordinates.into_span(jitter)
     least = 1e-3 * np.linalg.norm(offsets) or 1.0  # a row that is zero would never get a gradient
     if problem.metric.is_diagonal:
         return np.linalg.norm(offsets, axis=0) + least

@@ -13,7 +13,7 @@ from ..solvers import SGD
 from .calibration import recalibrate
 from .canonical import canonical_model
 from .continuation import continuing, resume
-from .coordinates import Coordinates, scaled_columns
+from .coordinates import Coordinates, beside_the_ignored, scaled_columns
 from .description import Description, extremes_of
 from .latecomers import first_counts, remeasured
 from .model import Model
@@ -69,7 +69,7 @@ class Fit:
 
 def begin(data: Data, description: Description, settings: Settings) -> Fit:
     settings = _for_streams(settings)
-    coordinates = scaled_columns(description.columns, settings)
+    coordinates = beside_the_ignored(scaled_columns(description.columns, settings))
     if settings.n_components is None and settings.omega_init is None:
         settings = replace(settings, n_components=_n_components(description, coordinates))
     problem = pose(data, coordinates, settings)
@@ -91,7 +91,7 @@ def next_batch(data: Data, past: Fit, settings: Settings) -> Fit:
     assert isinstance(data.table, Table)
     settings = continuing(_for_streams(settings), past.model)
     columns, values_seen = remeasured(past.model.columns, past.stream.values_seen, data.table.X)
-    coordinates = scaled_columns(columns, settings)
+    coordinates = beside_the_ignored(scaled_columns(columns, settings))
     problem = pose(data, coordinates, settings)
     # Ω keeps its entries while a column's first, rough deviation is corrected.
     scale = np.where(columns.std == past.model.columns.std, past.model.scale, coordinates.scale)

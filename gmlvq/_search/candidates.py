@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._core import Array
+from .._core.metric import Diagonal
 from .._estimators.base import Estimator
 from .._estimators.models import GMLVQ, GRLVQ, LGMLVQ
+from .._estimators.nuisance import require_a_full_metric
 
 METRICS = ("sparse", "diagonal", "full", "local")
 _MODELS: dict[str, type[Estimator]] = {"sparse": GMLVQ, "diagonal": GRLVQ, "full": GMLVQ, "local": LGMLVQ}
@@ -75,11 +77,15 @@ _CANDIDATES = [
 ]
 
 
-def candidates_for(metrics: object, class_sizes: Array, n_columns: int) -> list[Candidate]:
+def candidates_for(metrics: object, class_sizes: Array, n_columns: int, must_ignore: bool) -> list[Candidate]:
     """Return those of the wanted metrics that suit a table."""
     wanted = [metrics] if isinstance(metrics, str) else metrics
     if not (isinstance(wanted, Collection) and len(wanted) and all(metric in METRICS for metric in wanted)):
         raise ValueError(f"metrics must name one or more of {list(METRICS)}; got {metrics!r}.")
+    if must_ignore:
+        wanted = [metric for metric in wanted if metric != "diagonal"]
+        if not wanted:
+            require_a_full_metric(Diagonal, "A search with ignore= or nuisance=")
     found = [each for each in _CANDIDATES if each.metric in wanted and each.suits(class_sizes, n_columns)]
     if not found:
         raise ValueError(

@@ -18,6 +18,7 @@ from .._estimators.base import Estimator, header_of, model_of
 from .._estimators.dask_arrays import is_dask
 from .._estimators.header import Header
 from .._estimators.inputs import read_features
+from .._estimators.nuisance import read_directions
 from .._estimators.predictor import Predictor
 from .._estimators.settings import fills_empty_rows, generator_of, is_verbose
 from .._fit.model import Model
@@ -50,8 +51,8 @@ class GMLVQCV(Predictor):
         A scorer of scikit-learn's; it gets the rows as an array. None is the mean probability that is
         given to the true class, under the class weights. That picks better than the accuracy does, which
         is noisier. With None, if none beats guessing, all that match guessing count as equally good.
-    class_weight, standardize, empty_rows
-        As for :class:`GMLVQ`.
+    ignore, class_weight, standardize, empty_rows
+        As for :class:`GMLVQ`. With directions to ignore, or a nuisance, no diagonal metric is tried.
     n_jobs : int, optional
         Processes that share the candidates. They pay if a search takes more than a few seconds.
     verbose : bool
@@ -75,7 +76,7 @@ class GMLVQCV(Predictor):
     best_index_, best_score_
         The winner's place in that table, and its mean score.
     classes_, prototypes_, prototype_labels_, scale_, omega_, lambda_, eigenvalues_, feature_importances_, mean_
-        Those of `best_estimator_`.
+        Those of `best_estimator_`, and so is `ignored_`.
 
     Examples
     --------
@@ -93,6 +94,7 @@ class GMLVQCV(Predictor):
         metrics: str | Collection[str] = METRICS,
         cv: Any = None,
         scoring: str | Scorer | None = None,
+        ignore: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         standardize: bool = True,
         empty_rows: str = "refuse",
@@ -103,6 +105,7 @@ class GMLVQCV(Predictor):
         self.metrics = metrics
         self.cv = cv
         self.scoring = scoring
+        self.ignore = ignore
         self.class_weight = class_weight
         self.standardize = standardize
         self.empty_rows = empty_rows
@@ -111,12 +114,18 @@ class GMLVQCV(Predictor):
         self.random_state = random_state
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        nuisance: ArrayLike | None = None,
     ) -> Self:
         """Try every candidate, fit the chosen one to all rows, and return the search.
 
         Rows that have the same entry in `groups`, such as one patient's, stay on one side of every
-        split. A fit that fails or is interrupted leaves the search as it was.
+        split. `nuisance` is as for :class:`GMLVQ`, and each fold learns its directions anew.
+        A fit that fails or is interrupted leaves the search as it was.
         """
         if is_dask(X):
             raise ValueError("GMLVQCV needs the data in memory. Search on a sample, and refit its best_estimator_.")
@@ -125,7 +134,9 @@ class GMLVQCV(Predictor):
         fills_empty_rows(self)
         scorer = self._scorer()
         seed = int(generator_of(self.random_state).integers(2**31))
+        numbers, header = read_features(X, self, None)
         shared = {
+            "ignore": read_directions(self.ignore, header),
             "class_weight": self.class_weight,
             "standardize": check_flag("standardize", self.standardize),
             "empty_rows": self.empty_rows,
@@ -133,7 +144,6 @@ class GMLVQCV(Predictor):
             "random_state": seed,
         }
 
-        numbers, header = read_features(X, self, None)
         folds = read_folds(
             np.asarray(numbers),
             header.names,
@@ -141,17 +151,19 @@ class GMLVQCV(Predictor):
             sample_weight=sample_weight,
             class_weight=self.class_weight,
             groups=groups,
+            nuisance=nuisance,
             cv=self.cv,
             seed=seed,
         )
-        candidates = candidates_for(self.metrics, folds.data.sizes, header.n_columns)
+        must_ignore = self.ignore is not None or nuisance is not None
+        candidates = candidates_for(self.metrics, folds.data.sizes, header.n_columns, must_ignore)
         attempt = delayed(partial(try_out, folds=folds, shared=shared, scorer=scorer))
         outcomes = Parallel(self.n_jobs, return_as="generator")(map(attempt, candidates))
         trials = list(tqdm(outcomes, "GMLVQCV", len(candidates), disable=not is_verbose(self.verbose), unit="model"))
 
         results = results_of(candidates, trials, has_own_scoring=scorer is not None)
         index = chosen_place(results)
-        best = candidates[index].built_for(folds.labels, header.n_columns, shared).fit(X, y, sample_weight)
+        best = candidates[index].built_for(folds.labels, header.n_columns, shared).fit(X, y, sample_weight, nuisance)
         recalibrate(best, trials[index].calibration)
         best.set_params(calibration="auto")  # for whoever fits it again
         adopt_choice(self, best, results)

@@ -13,8 +13,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check
 from .._core import Array
 from .._core.checks import check_integer
 from .._core.table import Table
-from .._estimators.features import Names, as_vector, empty_rows
-from .._estimators.labels import encode, labelled
+from .._estimators.features import Names
+from .._estimators.labels import are_usable, encode, group_numbers, labelled
+from .._estimators.nuisance import nuisance_table
 from .._fit.settings import Data
 
 _FOLDS = 5
@@ -30,6 +31,7 @@ class Folds:
     data: Data
     table: Table  # of `data`, with class numbers, and with weights that include those of the classes
     sample_weight: Array | None  # as given
+    nuisance: pd.DataFrame | None
     splits: list[Split]
 
     @property
@@ -42,6 +44,9 @@ class Folds:
             return {}
         return {"sample_weight": self.sample_weight[rows]}
 
+    def nuisance_of(self, rows: Array) -> pd.DataFrame | None:
+        return None if self.nuisance is None else self.nuisance.iloc[rows]
+
 
 def read_folds(
     X: Array,
@@ -51,17 +56,17 @@ def read_folds(
     sample_weight: ArrayLike | None,
     class_weight: object,
     groups: ArrayLike | None,
+    nuisance: ArrayLike | None,
     cv: Any,
     seed: int,
 ) -> Folds:
     given = labelled(X, y, sample_weight)
-    is_usable = given.weight > 0
-    is_usable[empty_rows(X, names, 0)] = False
+    is_usable = are_usable(given, names)
     usable = given[is_usable]
     data = encode(usable, names, class_weight, None)
     assert isinstance(data.table, Table)
 
-    units = np.arange(len(X)) if groups is None else _group_numbers(groups, len(X))
+    units = group_numbers(groups, len(X))
     if cv is None or isinstance(cv, int | np.integer):
         splits = _stratified(data.table.y, units[is_usable], cv, seed)
     else:
@@ -74,17 +79,9 @@ def read_folds(
             "No row can be held out so that every class is still trained on. That takes a class with two rows, "
             "in two groups. Collect more, or use GMLVQ, which does not tune itself."
         )
-    return Folds(data, data.table, None if sample_weight is None else usable.weight, splits)
-
-
-def _group_numbers(groups: ArrayLike, n_rows: int) -> Array:
-    values = np.asarray(as_vector(groups))
-    if values.shape != (n_rows,):
-        raise ValueError(f"groups must have shape ({n_rows},); got {values.shape}.")
-    numbers, _ = pd.factorize(values)
-    if (numbers < 0).any():
-        raise ValueError(f"The group of row {numbers.argmin()} is missing. Give that row a group of its own.")
-    return numbers
+    weights = None if sample_weight is None else usable.weight
+    nuisances = None if nuisance is None else nuisance_table(nuisance, len(X))[is_usable]
+    return Folds(data, data.table, weights, nuisances, splits)
 
 
 def _stratified(y: Array, units: Array, n_folds: int | np.integer | None, seed: int) -> list[Split]:

@@ -53,7 +53,8 @@ def try_out(candidate: Candidate, folds: Folds, shared: Mapping[str, Any], score
 def _fitted(candidate: Candidate, folds: Folds, rows: Array, shared: Mapping[str, Any]) -> Estimator:
     X = folds.table.X[rows]
     y = folds.labels[rows]
-    return candidate.built_for(y, X.shape[1], shared).fit(X, y, **folds.weighted(rows))
+    model = candidate.built_for(y, X.shape[1], shared)
+    return model.fit(X, y, nuisance=folds.nuisance_of(rows), **folds.weighted(rows))
 
 
 def _score(scorer: Scorer, model: Estimator, folds: Folds, rows: Array) -> float:

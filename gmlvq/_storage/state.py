@@ -32,6 +32,7 @@ def state_of(estimator: Estimator) -> dict[str, Any]:
         "tail": None if fit.model.tail == np.inf else fit.model.tail,  # JSON has no infinity
         "class_factors": fit.model.class_factors,
         "extremes": fit.model.extremes,
+        "ignored": fit.model.ignored,
     }
     return state | vars(fit.record) | asdict(fit.stream)
 
@@ -50,6 +51,7 @@ def restore(estimator: Estimator, state: dict[str, Any]) -> None:
         tail=np.inf if state.get("tail") is None else check_number("tail", state["tail"], above=0),
         class_factors=state.get("class_factors"),
         extremes=state.get("extremes"),
+        ignored=state.get("ignored"),
     )
     record = Record(
         cost_history=state["cost_history"],
@@ -92,6 +94,7 @@ def _check_shapes(model: Model, header: Header) -> None:
         and model.omega.shape == model.metric.shape(model.n_components, N)
         and (model.class_factors is None or model.class_factors.shape == (2, len(model.classes)))
         and (model.extremes is None or model.extremes.shape == (2, N))
+        and (model.ignored is None or model.ignored.shape[1:] == (N,))
     )
     if not agree:
         raise ValueError("the shapes of its arrays disagree")
@@ -102,6 +105,8 @@ def _check_values(model: Model) -> None:
     for array in (model.prototypes, model.omega, model.scale, columns.mean, columns.std, columns.F):
         if not np.isfinite(array).all():
             raise ValueError("its arrays are not finite")
+    if model.ignored is not None and not np.isfinite(model.ignored).all():
+        raise ValueError("its ignored directions are not finite")
     if model.scale.min() <= 0 or columns.std.min() < 0 or not columns.std.any():
         raise ValueError("its columns' scales are not positive")
     if model.class_factors is not None and not ((model.class_factors > 0) & (model.class_factors < np.inf)).all():

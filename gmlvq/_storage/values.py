@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._core import Array
 from .._fit.columns import Columns
@@ -32,6 +33,10 @@ def encode(value: Any, arrays: dict[str, Array]) -> Json:
             return {"tuple": [encode(item, arrays) for item in value]}
         case Mapping():
             return {"mapping": [[encode(key, arrays), encode(item, arrays)] for key, item in value.items()]}
+        case pd.Series():
+            return {"series": [encode(value.to_numpy(), arrays), _encode_names(value.index, arrays)]}
+        case pd.DataFrame():
+            return {"frame": [encode(value.to_numpy(), arrays), _encode_names(value.columns, arrays)]}
         case np.random.RandomState():
             return {"random_state": _encode_state(value.get_state(legacy=False), arrays)}
         case np.random.Generator():
@@ -51,6 +56,10 @@ def encode(value: Any, arrays: dict[str, Array]) -> Json:
     name = f"array{len(arrays)}"
     arrays[name] = array
     return {"array": name}
+
+
+def _encode_names(names: pd.Index, arrays: dict[str, Array]) -> Json:
+    return None if isinstance(names, pd.RangeIndex) else encode([str(name) for name in names], arrays)
 
 
 def _encode_state(state: Mapping[str, Any], arrays: dict[str, Array]) -> Json:
@@ -79,6 +88,10 @@ def decode(value: Json, arrays: Mapping[str, Array]) -> Any:
             return np.array(decode(body, arrays), dtype=object)
         case "array":
             return arrays[body]
+        case "series":
+            return pd.Series(decode(body[0], arrays), index=decode(body[1], arrays))
+        case "frame":
+            return pd.DataFrame(decode(body[0], arrays), columns=decode(body[1], arrays))
         case "random_state":
             state = decode(body, arrays)
             name = state[0] if isinstance(state, tuple) else state["bit_generator"]  # a tuple in version 1

@@ -21,7 +21,8 @@ from .study import Study
 _FEW = 10  # rows or groups, below which an interval rests on too little
 _MANY_COPIES = 0.1  # of the rows
 _UNEVEN = 0.1  # between two training sets, in the share of a class
-_PARTICULARS = re.compile(r"'[^']*'|[\d.]+")
+_FAINT = 0.1  # of a nuisance, in the model's view
+_PARTICULARS = re.compile(r"'[^']*'|“.*”|[\d.]+")
 
 
 def beats_chance(summary: pd.DataFrame, permutation_p: float | None, n_permutations: int) -> pd.Series:
@@ -97,6 +98,16 @@ def _n_values(numbers: Array) -> Array:
     return 1 + (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0)
 
 
+def on_the_nuisance(nuisance: pd.DataFrame | None) -> Iterator[str]:
+    if nuisance is None:
+        return
+    for name, row in nuisance[(nuisance["low"] > 0) & (nuisance["in_view"] > _FAINT)].iterrows():
+        yield (
+            f"“{name}” can still be told from the model's view of held-out rows: {fixed(row['in_view'], 2)}, where 0 "
+            "is not at all and 1 is perfectly. So it may have a part in the answers."
+        )
+
+
 def on_uneven_folds(study: Study, sample: Sample, ours: Entrant) -> Iterator[str]:
     """The more of a class a fold holds out, the less of it is left to train on, so the model leans the wrong way."""
     if len(study.splits) == 1:
@@ -127,6 +138,12 @@ def on_held_out_rows(study: Study, folds: Sequence[Fold]) -> Iterator[str]:
     n_untested = study.data.n_rows - study.n_tested
     if n_untested:
         yield f"These splits never hold out {n_untested:,} of the {study.data.n_rows:,} rows."
+    n_guessing = sum(not fold.has_model for fold in folds)
+    if n_guessing:
+        yield (
+            f"In {n_guessing} of {counted(len(folds), 'fold')} no column was selected. Those folds count, with the "
+            "answer that the classes' shares give."
+        )
     empty = np.unique(np.concatenate([fold.split.test[fold.is_empty] for fold in folds]))
     if len(empty):
         yield (

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core import Array
+from .._estimators.features import NoColumns
+from .._estimators.labels import class_factors
 from .._estimators.predictor import Predictor
+from .._selection.estimator import StabilitySelection
 from .sample import Sample
 from .splits import shared_group
 
@@ -27,8 +32,59 @@ def fit_to(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseEstimat
     if sample.groups is not None:
         asked = _inner_schemes(copy)
         copy.set_params(**{name: _inner_splits(name, cv, X, y, sample.groups[rows]) for name, cv in asked.items()})
-    copy.fit(X, y, **sample.params_of(rows))
+    copy.fit(X, y, **sample.params_of(rows) | _handed_on(copy, sample, rows))
     return copy.set_params(**asked)  # the lists of rows would be wrong for any other table
+
+
+def fit_or_guess(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseEstimator:
+    """If a selector keeps no column, the fold still counts, with the answer that needs none."""
+    try:
+        return fit_to(estimator, sample, rows)
+    except NoColumns:
+        models = [part for part in _parts(estimator).values() if isinstance(part, Predictor)]
+        classes, codes, sizes = np.unique(sample.y[rows], return_inverse=True, return_counts=True)
+        weight = class_factors(models[-1].class_weight, classes, sizes)[codes]
+        return DummyClassifier().fit(sample.features(rows), sample.y[rows], weight)
+
+
+def _handed_on(estimator: BaseEstimator, sample: Sample, rows: Array) -> dict[str, Any]:
+    """Return the arguments by which the nuisance reaches our models and selectors, and the groups the selectors."""
+    arguments = {}
+    for prefix, part in _recipients(estimator):
+        if sample.nuisance is not None:
+            arguments[f"{prefix}nuisance"] = sample.nuisance.iloc[rows]
+        if sample.groups is not None and isinstance(part, StabilitySelection):
+            arguments[f"{prefix}groups"] = sample.groups[rows]
+    return arguments
+
+
+def _recipients(estimator: object, prefix: str = "") -> Iterator[tuple[str, BaseEstimator]]:
+    """A pipeline hands an argument to the step that it is named after, and other wrappers hand all on as they are."""
+    if isinstance(estimator, Predictor | StabilitySelection):
+        yield prefix, estimator
+    elif isinstance(estimator, Pipeline):
+        for name, step in estimator.steps:
+            yield from _recipients(step, f"{prefix}{name}__")
+    elif hasattr(estimator, "estimator"):
+        yield from _recipients(estimator.estimator, prefix)
+
+
+def refuse_unreachable(estimator: BaseEstimator, sample: Sample) -> None:
+    """A selector that missed the groups would break its bound, and nothing would show it."""
+    if sample.groups is None and sample.nuisance is None:
+        return
+    reached = [part for _, part in _recipients(estimator)]
+    parts = _parts(estimator).values()
+    is_resampled = any(hasattr(part, "fit_resample") for part in parts)
+    for part in parts:
+        needs_them = isinstance(part, StabilitySelection) or (
+            isinstance(part, Predictor) and sample.nuisance is not None
+        )
+        if needs_them and (is_resampled or part not in reached):
+            raise ValueError(
+                f"groups and nuisance cannot reach the {type(part).__name__} through a resampler, or within a branch. "
+                "Make it a step of a plain pipeline, and use class_weight in place of resampling."
+            )
 
 
 @contextmanager
@@ -95,9 +151,9 @@ def frozen_parts(estimator: BaseEstimator) -> list[BaseEstimator]:
 
 
 def for_baseline(sample: Sample, baseline: BaseEstimator) -> Sample:
-    """Keep those arguments of `fit` that the baseline takes too."""
+    """Keep those arguments of `fit` that the baseline takes too. It gets no nuisance, and so shows what that does."""
     params = {name: value for name, value in sample.params.items() if has_fit_parameter(baseline, name)}
-    return replace(sample, params=params)
+    return replace(sample, params=params, nuisance=None)
 
 
 def answering_every_row(estimator: BaseEstimator) -> BaseEstimator:

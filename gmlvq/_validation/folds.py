@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from scipy.special import logit
 from sklearn.base import BaseEstimator
+from sklearn.dummy import DummyClassifier
 
 from .._core import Array
 from .._core.table import map_rows
@@ -17,9 +19,10 @@ from .._findings import leading
 from .._fit.model import Model
 from .._fit.outliers import are_far
 from .answers import Answers, answers_of
-from .fitting import fit_to, for_baseline, recording
+from .fitting import fit_or_guess, for_baseline, recording
 from .sample import Sample
 from .splits import Split
+from .traces import Traces, traces_of
 
 _MATRIX_FEATURES = 200  # of a wider table, only the most relevant features' part of Λ is kept
 _PROBES = 100  # rows, on which columns without names are compared
@@ -63,6 +66,8 @@ class Fold:
     matrix: Array
     eigenvalues: Array
     prototypes: Array
+    traces: Traces | None = None  # of the nuisance
+    has_model: bool = True
     warned: tuple[Warning, ...] = ()
 
 
@@ -71,13 +76,14 @@ def run_fold(
 ) -> Fold:
     try:
         with recording() as warned:
-            fitted = fit_to(estimator, sample, split.train)
+            fitted = fit_or_guess(estimator, sample, split.train)
         rivals = {}
         for name, baseline in baselines.items():
             with recording(f"the baseline {name!r}: ") as of_baseline:
-                rivals[name] = fit_to(baseline, for_baseline(sample, baseline), split.train)
+                rivals[name] = fit_or_guess(baseline, for_baseline(sample, baseline), split.train)
             warned += of_baseline
-        return replace(try_out(split, fitted, rivals, sample, reference), warned=tuple(warned))
+        answered = _guessed if isinstance(fitted, DummyClassifier) else try_out
+        return replace(answered(split, fitted, rivals, sample, reference), warned=tuple(warned))
     except Exception as error:
         error.add_note(f"That was in fold {split.fold} of repeat {split.repeat}; any row is counted within it.")
         raise
@@ -115,6 +121,31 @@ def try_out(
         matrix=model.metric.lambda_among(model.omega, places) * np.outer(is_there, is_there),
         eigenvalues=model.mean_eigenvalues,
         prototypes=_matched_prototypes(found, reference),
+        traces=traces_of(model, numbers, sample, split.test),
+    )
+
+
+def _guessed(
+    split: Split, guesser: BaseEstimator, baselines: Mapping[str, BaseEstimator], sample: Sample, reference: Reference
+) -> Fold:
+    """Return a fold in which no column was selected, so that nothing was learned."""
+    held_out = sample.features(split.test)
+    classes = reference.model.classes
+    answers = answers_of(guesser, held_out, classes)
+    if len(classes) == 2:  # the other folds are ranked by their log-odds
+        answers = replace(answers, scores=logit(answers.probabilities))
+    return Fold(
+        split=split,
+        answers=answers,
+        baselines={name: answers_of(baseline, held_out, classes) for name, baseline in baselines.items()},
+        certainty=np.zeros(len(split.test)),
+        is_empty=np.zeros(len(split.test), bool),
+        is_far=np.zeros(len(split.test), bool),
+        relevances=pd.Series(0.0, reference.names),
+        matrix=np.zeros((len(reference.matrix_names),) * 2),
+        eigenvalues=np.zeros(1),
+        prototypes=np.full_like(reference.model.prototypes, np.nan),
+        has_model=False,
     )
 
 

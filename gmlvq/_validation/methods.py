@@ -9,6 +9,7 @@ from .._estimators.base import fit_of
 from .._estimators.pipelines import Unwrapped, unwrap
 from .._numbers import counted
 from .._search.estimator import GMLVQCV
+from .._selection.estimator import StabilitySelection
 from ..penalties import Sparse
 from .study import Study
 
@@ -103,9 +104,23 @@ def _on_the_model(study: Study, found: Unwrapped) -> list[str]:
     if ours.class_weight is not None:
         weights = "to count equally" if isinstance(ours.class_weight, str) else f"by {ours.class_weight!r}"
         sentences.append(f"The classes were weighted {weights} in training.")
+    sentences += _on_the_ignored(study, found)
     if study.fit_params:
         unweighted = "; the results are unweighted" if any("weight" in name for name in study.fit_params) else ""
         sentences.append(f"Training was also given {', '.join(study.fit_params)}{unweighted}.")
+    return sentences
+
+
+def _on_the_ignored(study: Study, found: Unwrapped) -> list[str]:
+    n_ignored = len(found.estimator.ignored_)
+    sentences = []
+    if study.nuisances and not study.is_external:
+        sentences.append(
+            f"The effects of {_quoted(study.nuisances)} were estimated by regressing the features on them and on the "
+            "class together, and the metric was constrained to ignore the directions of those effects."
+        )
+    if n_ignored or sentences:
+        sentences.append(f"The final model ignored {counted(n_ignored, 'direction')} in the space of the features.")
     return sentences
 
 
@@ -114,6 +129,14 @@ def _on_the_wrappers(found: Unwrapped) -> list[str]:
     if found.before:
         steps = ", ".join(type(step).__name__ for step in found.before)
         sentences.append(f"The rows reached it through these steps: {steps}.")
+    for step in found.before:
+        if isinstance(step, StabilitySelection):
+            sentences.append(
+                f"The features were selected over {counted(step.n_splits, 'random halving')} of the rows, in which a "
+                "sparse GMLVQ proposed features on each half and t-tests on the other half confirmed them (after "
+                f"Meinshausen, Meier and Bühlmann, 2009), with a bound of {step.false_positives:g} on the expected "
+                "number of false selections."
+            )
     for wrapper in found.wrappers:
         kind = type(wrapper).__name__
         samplers = [type(step).__name__ for _, step in getattr(wrapper, "steps", ()) if hasattr(step, "fit_resample")]
@@ -163,6 +186,8 @@ def _on_the_validation(study: Study, found: Unwrapped) -> list[str]:
     if study.baselines_without_params:
         given = ", ".join(study.fit_params)
         sentences.append(f"Unlike the model, {_quoted(study.baselines_without_params)} did not get {given}.")
+    if study.baselines and study.nuisances and not study.is_external:
+        sentences.append(f"The baselines were not adjusted for {_quoted(study.nuisances)}.")
     if study.n_permutations:
         repeated = "scoring the same predictions against" if study.is_external else "repeating all of this for"
         shuffles = counted(study.n_permutations, "shuffle")

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._core import Array
-from .fitting import fit_to
+from .fitting import fit_or_guess
 from .sample import Sample
 from .splits import Scheme, class_left_untrained
 
@@ -41,7 +41,9 @@ def refitted_score(y: Array, estimator: BaseEstimator, sample: Sample, scheme: S
         splits = scheme.splits(sample)
         if class_left_untrained(sample, splits):  # counting it as a success errs on the safe side
             return 1.0
-        predicted = [fit_to(estimator, sample, split.train).predict(sample.features(split.test)) for split in splits]
+        predicted = [
+            fit_or_guess(estimator, sample, split.train).predict(sample.features(split.test)) for split in splits
+        ]
     rows = np.concatenate([split.test for split in splits])
     return score(y[rows], np.concatenate(predicted))
 

@@ -57,6 +57,10 @@ class Validation(Findings):
         depart from the difference of the pooled figures.
     permutation_p : float or None
         The share of shuffled labels, the real ones included, that reach this balanced accuracy.
+    nuisance : DataFrame or None
+        For each nuisance, its ``kind``, and how well it can be told ``in_columns`` as they are and
+        ``in_view`` of the model, the latter with ``low`` and ``high``. It is guessed from the nearest
+        held-out row of the same class. Zero is no better than from any row of that class, and one is perfect.
     roc, roc_std : DataFrame
         Each class's true positive rate, by false positive rate.
     reject_curve : DataFrame

@@ -17,7 +17,7 @@ from .._estimators.inputs import FarRowWarning
 from .._estimators.pipelines import unwrap
 from .._estimators.predictor import Predictor
 from . import cautions, permutation
-from .fitting import answering_every_row, fit_to, recording, refuse_frozen
+from .fitting import answering_every_row, fit_to, recording, refuse_frozen, refuse_unreachable
 from .folds import reference_of, run_fold, try_out
 from .request import Outcome, Request
 from .result import Validation
@@ -35,6 +35,7 @@ def validate(
     groups: ArrayLike | None = None,
     n_jobs: int | None = None,
     *,
+    nuisance: ArrayLike | None = None,
     positive: Hashable = None,
     baselines: Mapping[str, BaseEstimator] | None = None,
     n_permutations: int = 0,
@@ -51,16 +52,22 @@ def validate(
         `RFE`, `CalibratedClassifierCV` or a classifier that moves the threshold. It is not changed.
     X, y
         As for its `fit`. Rows with no measurement at all are left out. A row that only lacks all
-        the columns which a selector chose counts, with the answer for the mean training row.
+        the columns which a selector chose counts, with the answer for the mean training row. So does a
+        fold whose selector chose none, with the answer that the classes' shares give.
     cv : int, splitter, list of splits or "prefit", optional
         None is ten repeats of stratified five-fold cross-validation, and an integer is one round
         of so many shuffled, stratified folds. With "prefit" nothing is fitted: the estimator and
         the baselines are tested as they are, on an external cohort.
     groups : array, optional
         Rows of one group, such as one patient, stay on one side of every split, also of those that
-        a search within the estimator makes. The intervals count groups, and not rows.
+        a search or a :class:`StabilitySelection` within the estimator makes.
+        The intervals count groups, and not rows.
     n_jobs : int, optional
         Worker processes. None uses all cores if the work outweighs starting them.
+    nuisance : vector or table, optional
+        Sites, batches or covariates, as for :meth:`GMLVQ.fit`. Each fold learns to ignore them from its
+        training rows, and the result tells how much of them is left in the held-out rows. The baselines do
+        not get them. With "prefit" they are only looked for.
     positive : label, optional
         Of two classes, the one to be detected. None is the second in sorted order.
     baselines : mapping from name to classifier, optional
@@ -93,7 +100,7 @@ def validate(
     True
     """
     request = Request(
-        sample=read_sample(X, y, groups, params),
+        sample=read_sample(X, y, groups, params, nuisance),
         baselines=_read_baselines(baselines),
         positive=positive,
         n_permutations=check_integer("n_permutations", n_permutations, 0),
@@ -130,6 +137,7 @@ def _cross_validate(estimator: BaseEstimator, request: Request, scheme: Scheme, 
     sample = request.sample
     for classifier in (estimator, *request.baselines.values()):
         refuse_frozen(classifier)
+    refuse_unreachable(estimator, sample)
     if sample.n_gaps.any():
         estimator = answering_every_row(estimator)
 

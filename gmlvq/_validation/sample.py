@@ -14,6 +14,7 @@ from sklearn.utils import _safe_indexing, indexable
 from .._core import Array
 from .._estimators.features import as_pandas, as_vector, unmasked
 from .._estimators.labels import as_labels, checked_labels
+from .._estimators.nuisance import nuisance_table
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Sample:
     params: Mapping[str, Any]  # for `fit`
     n_columns: int
     n_gaps: Array  # in each row
+    nuisance: pd.DataFrame | None = None
 
     @property
     def is_usable(self) -> Array:
@@ -47,7 +49,9 @@ class Sample:
         }
 
 
-def read_sample(X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, params: Mapping[str, Any] | None) -> Sample:
+def read_sample(
+    X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, params: Mapping[str, Any] | None, nuisance: ArrayLike | None
+) -> Sample:
     X = _indexable(X)
     labels = np.array(checked_labels(as_labels(y), offset=0).tolist())
     n_columns, n_gaps = _count_gaps(X)
@@ -60,7 +64,8 @@ def read_sample(X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, params: Ma
             raise ValueError(
                 f"groups must name a group for each of the {len(labels)} rows; got shape {groups.shape}, or a gap."
             )
-    return Sample(X, labels, groups, params or {}, n_columns, n_gaps)
+    nuisances = None if nuisance is None else nuisance_table(nuisance, len(labels))
+    return Sample(X, labels, groups, params or {}, n_columns, n_gaps, nuisances)
 
 
 def _indexable(X: Any) -> Any:

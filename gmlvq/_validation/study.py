@@ -59,6 +59,7 @@ class Study:
     frozen_steps: list[str]
     n_permutations: int
     versions: dict[str, str]
+    nuisances: tuple[str, ...] = ()
 
     @property
     def software(self) -> str:

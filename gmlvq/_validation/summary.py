@@ -11,7 +11,7 @@ from .._core.threads import computing
 from .._estimators.pipelines import Unwrapped, unwrap
 from .._estimators.rejection import reject_curve
 from .._findings import MOST_DRAWN
-from . import cautions, interpretation, performance, permutation
+from . import cautions, interpretation, performance, permutation, traces
 from .answers import Answers
 from .comparison import Entrant, compare
 from .fitting import for_baseline, frozen_parts
@@ -49,6 +49,7 @@ def _tables(request: Request, outcome: Outcome) -> Validation:
     profiles = interpretation.profiles(folds, reference)
     matrix, matrix_std = interpretation.relevance_matrix(folds, reference)
     prototypes, prototypes_std = interpretation.prototypes(folds, reference)
+    nuisance = traces.summary([fold.traces for fold in folds if fold.traces], sample)
     return Validation(
         estimator=outcome.estimator,
         scores=ours.scores,
@@ -59,7 +60,7 @@ def _tables(request: Request, outcome: Outcome) -> Validation:
         roc_std=performance.roc_std(ours.folds),
         reject_curve=reject_curve(certainty, trial.answers.predicted == trial.truth),
         relevances=interpretation.relevances(profiles),
-        stability=interpretation.stability(profiles),
+        stability=interpretation.stability(profiles.loc[:, profiles.any()]),
         relevance_matrix=matrix,
         relevance_matrix_std=matrix_std,
         eigenvalues=interpretation.eigenvalues(folds),
@@ -72,9 +73,11 @@ def _tables(request: Request, outcome: Outcome) -> Validation:
         calibration=performance.calibration(trial, outcome.positive),
         comparison=compare(type(found.estimator).__name__, ours, theirs, study.splits),
         permutation_p=permutation_p,
+        nuisance=nuisance,
         cautions=(
             *cautions.on_chance(summary, permutation_p, request.n_permutations),
             *cautions.on_leaks(study, numbers),
+            *cautions.on_the_nuisance(nuisance),
             *cautions.on_uneven_folds(study, sample, ours),
             *cautions.on_classes(study, class_rates),
             *cautions.on_held_out_rows(study, folds),
@@ -118,6 +121,7 @@ def _study(request: Request, outcome: Outcome, ours: Entrant, found: Unwrapped, 
         frozen_steps=[type(part).__name__ for part in frozen_parts(outcome.estimator)],
         n_permutations=request.n_permutations,
         versions=versions(),
+        nuisances=() if sample.nuisance is None else tuple(sample.nuisance.columns),
     )
 
 

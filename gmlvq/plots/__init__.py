@@ -9,6 +9,7 @@ A name of more than 40 characters loses its middle.
 from ._behaviour import discriminant, learning_curve
 from ._held_out import calibration, held_out_scores, reject_curve, roc
 from ._parameters import eigenvalues, prototypes, relevance_matrix, relevances
+from ._selection import selection
 from ._style import class_style
 
 __all__ = [
@@ -23,4 +24,5 @@ __all__ = [
     "relevance_matrix",
     "relevances",
     "roc",
+    "selection",
 ]

@@ -5,7 +5,7 @@ from html import escape
 from ..._findings import Findings
 from ..._numbers import counted, plain
 from ..study import Study
-from . import model, opening, results
+from . import claims, model, opening, results
 from .markup import STYLE, heading, paragraph, table
 
 
@@ -14,7 +14,8 @@ def page(result: Findings, study: Study | None, title: str) -> str:
     if study is None:
         body += _bare_tables(result)
     else:
-        body += [*opening.sections(result, study), *results.sections(result, study), *model.sections(result, study)]
+        body += [*opening.sections(result, study), *results.sections(result, study)]
+        body += [*claims.sections(result, study), *model.sections(result, study)]
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     head += f"<title>{escape(title)}</title><style>{STYLE}</style>"
     return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n' + "\n".join(body) + "\n</body></html>\n"
@@ -32,6 +33,7 @@ def brief(result: Findings, study: Study | None) -> str:
             results.headline_table(result),
             results.class_table(result),
             *([results.comparison_table(result)] if study.baselines else []),
+            *([] if result.nuisance is None else [claims.nuisance_table(result.nuisance)]),
             model.relevance_table(result, study, top=8),
         ]
     # MathJax would take the text between two dollar signs for a formula.

@@ -1,0 +1,50 @@
+"""The directions that a model is to ignore. Each row of Ω stays at right angles to them."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from .._core import Array
+
+_ROUNDING = 1e-12  # in a vector of length one
+
+
+@dataclass(frozen=True, eq=False)
+class Ignored:
+    """An orthonormal basis of those directions, as rows. There may be none."""
+
+    axes: Array = field(default_factory=lambda: np.empty((0, 0)))
+
+    @classmethod
+    def of(cls, directions: Array | None, scale: Array) -> Self:
+        """Take directions from the user's units to columns that are divided by `scale`, which may be infinite."""
+        if directions is None:
+            return cls()
+        scaled = directions / scale
+        largest = np.abs(scaled).max(axis=1, keepdims=True)
+        return cls(_orthonormal(scaled / np.where(largest > 0, largest, 1)))
+
+    def __len__(self) -> int:
+        return len(self.axes)
+
+    def within(self, columns: Array) -> "Ignored":
+        """Return what an Ω must ignore if it reads only these columns."""
+        if not self:
+            return self
+        return Ignored(_orthonormal(self.axes[:, columns]))
+
+    def removed_from(self, rows: Array) -> Array:
+        if not self:
+            return rows
+        return rows - rows @ self.axes.T @ self.axes
+
+    def rest_of(self, basis: Array) -> Array:
+        """Return an orthonormal basis for what the projection leaves of another one's span."""
+        rest = _orthonormal(self.removed_from(basis), least=1e-5)
+        return self.removed_from(rest)  # a short remnant has magnified its rounding errors
+
+
+def _orthonormal(rows: Array, least: float = _ROUNDING) -> Array:
+    _, sigma, axes = np.linalg.svd(rows, full_matrices=False)
+    return axes[sigma > least] * rows.any(axis=0)  # an empty column stays exactly empty

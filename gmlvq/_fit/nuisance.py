@@ -1,0 +1,105 @@
+"""Learning the directions in which a site, a batch or a covariate moves the rows. Chapter 11 derives this."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import orth
+
+from .._core import Array
+from .._core.memory import require_memory
+from .._core.table import Table, sums_by
+from .columns import Columns
+from .settings import Data, Nuisance
+
+_ROUNDING = 1e-8
+_LEAST_ROWS = 10  # rows' worth of a nuisance's variance must lie within the classes,
+_LEAST_SHARE = 0.2  # or in a small table this share of it
+_CHEAP = 0.1  # so many directions for each column can be ignored without asking whether they are real
+
+
+def within_classes(values: Array, rows: Table) -> Array:
+    """Subtract each row's class mean, and scale it so that sums of squares are weighted."""
+    weights = np.bincount(rows.y, rows.weight)
+    means = sums_by(rows.y, len(weights), values, rows.weight) / np.where(weights > 0, weights, 1)[:, None]
+    return (values - means[rows.y]) * np.sqrt(rows.weight / weights.sum())[:, None]
+
+
+def effects_on(rows: Table, design: Array) -> Array:
+    """Return how far each column of the design moves the rows, when the class is held fixed."""
+    within = within_classes(design, rows)
+    sizes = np.linalg.norm(within, axis=0)
+    sizes[sizes <= _ROUNDING * np.abs(design).max(axis=0)] = np.inf  # a constant has no effect
+    effects = np.linalg.pinv(within / sizes, rtol=_ROUNDING) @ within_classes(rows.X, rows)
+    effects[np.abs(effects) < _ROUNDING] = 0  # or rounding errors would count as a direction
+    return effects / sizes[:, None]
+
+
+def learn_directions(data: Data, columns: Columns) -> Array | None:
+    """Return the directions to ignore, as rows in the user's units, if the data have a nuisance."""
+    table = data.table
+    nuisance = data.nuisance
+    if nuisance is None:
+        return None
+    assert isinstance(table, Table)
+    require_memory(4 * table.X.size, "Learning the nuisance's directions", "Learn them on a sample, for ignore=.")
+    refuse_confounded(table, nuisance)
+    known = table[nuisance.is_known]
+    rows = replace(known, X=columns.standardised(known.X))
+    design = nuisance.design[nuisance.is_known]
+
+    effects = effects_on(rows, design)
+    effects = effects[effects.any(axis=1)]
+    is_dear = len(effects) > _CHEAP * np.count_nonzero(columns.std)
+    if is_dear:
+        effects = _beyond_chance(effects, rows, design)
+    return effects * columns.std
+
+
+def refuse_confounded(table: Table, nuisance: Nuisance) -> None:
+    """Find the combination of the nuisances that varies least within the classes. It must vary there."""
+    if not nuisance.is_known.any():
+        raise ValueError("The nuisance has a gap in every usable row, so its effect cannot be learned.")
+    rows = table[nuisance.is_known]
+    design = nuisance.design[nuisance.is_known]
+    varies = np.ptp(design, axis=0) > 0
+    if not varies.any():
+        return
+
+    as_one_class = replace(rows, y=np.zeros_like(rows.y))
+    sizes = np.linalg.norm(within_classes(design[:, varies], as_one_class), axis=0)
+    scores = design[:, varies] / sizes
+    _, sigma, axes = np.linalg.svd(within_classes(scores, as_one_class), full_matrices=False)
+    whitening = axes[sigma > _ROUNDING].T / sigma[sigma > _ROUNDING]
+    _, roots, combinations = np.linalg.svd(within_classes(scores, rows) @ whitening, full_matrices=False)
+
+    share = roots[-1] ** 2
+    if share < min(_LEAST_ROWS / len(design), _LEAST_SHARE):
+        culprit = np.flatnonzero(varies)[np.abs(whitening @ combinations[-1]).argmax()]
+        raise ValueError(
+            f"The nuisance {nuisance.titles[culprit]!r} cannot be told from the class, which explains {1 - share:.0%} "
+            "of it, or of some of its categories. So no analysis can say which of the two moves the columns, and "
+            "ignoring one would remove the other. It takes rows that share the nuisance and differ in class, such "
+            "as cases and controls from the same site."
+        )
+
+
+def _beyond_chance(effects: Array, rows: Table, design: Array) -> Array:
+    """Keep the combinations of the effects that correlate with the columns more than luck would let them.
+
+    Each direction costs the model a dimension, and twenty batches may all move the rows along one.
+    """
+    residuals = within_classes(rows.X, rows)
+    n_free = len(rows.y) - len(np.unique(rows.y))
+    a = np.count_nonzero(residuals.any(axis=0)) / max(n_free, 1)
+    b = len(effects) / max(n_free, 1)
+    if a + b > 0.5:  # too few rows to tell
+        return effects
+
+    within = within_classes(design, rows)
+    of_nuisance = orth(within / np.maximum(np.linalg.norm(within, axis=0), _ROUNDING), _ROUNDING)
+    combinations, correlations, _ = np.linalg.svd(of_nuisance.T @ orth(residuals, _ROUNDING), full_matrices=False)
+    by_luck = np.sqrt(a * (1 - b)) + np.sqrt(b * (1 - a))  # the greatest canonical correlation of large random tables
+    is_real = correlations > by_luck
+    if is_real.sum() == len(effects):
+        return effects
+    return (of_nuisance @ combinations[:, is_real]).T @ residuals

@@ -1,0 +1,171 @@
+"""The selector, in scikit-learn's interface."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
+
+from .._core import Array, Seed
+from .._core.checks import check_integer, check_number
+from .._core.threads import computing
+from .._estimators.dask_arrays import is_dask
+from .._estimators.inputs import read_features
+from .._estimators.nuisance import read_directions
+from .._estimators.settings import generator_of, is_verbose
+from .rows import read_sample
+from .tables import feature_table, near_copies, on_lost_sets, outcome, set_table
+from .votes import propose, vote
+
+
+class StabilitySelection(SelectorMixin, BaseEstimator):
+    """Selects the features that may be claimed, with a bound on the expected number of false ones.
+
+    It halves the rows many times. On each half a sparse :class:`GMLVQ` proposes features, and the
+    other half tests whether each tells more of the class than its *partners* do: the other
+    proposals with which it correlates. A feature that a fifth of the halves confirm is selected.
+
+    A feature is *false* if it adds nothing to its partners. The bound assumes that the rows, or the
+    groups, are independent, and that a t-test holds for a column; take logarithms of very skewed
+    ones. A near-copy can pass for a true feature that is often not proposed, and so can a curved
+    function of one. Only features whose
+    mean differs between the classes, given their partners, can be found.
+
+    Parameters
+    ----------
+    false_positives : float
+        The bound. At 0.05, at most one list in twenty has any false entry.
+    n_splits : int
+        How often the rows are halved. Each time takes two fits. The bound holds for any number,
+        and more of them make the list depend less on `random_state`.
+    ignore : array of shape (N,) or (K, N), optional
+        Directions in the data's units, as for :class:`GMLVQ`. They are projected out of the rows
+        first, so a feature can also be selected for its help in cancelling one.
+    class_weight : "balanced" or mapping from label to float, optional
+        For the proposals.
+    n_jobs : int, optional
+        Processes that share the fits. They pay if a selection takes more than a few seconds.
+    verbose : bool
+        Show a progress bar.
+    random_state : int, RandomState or Generator, optional
+        Seeds the halves.
+
+    Attributes
+    ----------
+    summary_ : str
+        The result in words.
+    table_ : DataFrame
+        A row for each feature, the surest first. ``frequency`` is the share of the halves that
+        confirmed it, and ``proposed`` the share that proposed it. ``bound`` is the least
+        `false_positives` at which it would be ``selected``. The last two columns describe it on its
+        own. ``direction`` names the class that stands out most in it, and ``auc`` is the chance that a row
+        of that class lies further in that direction than another row. Near 0.5, it can only help others.
+    near_copies_ : DataFrame
+        Sets of ``features`` whose ``correlation`` within the classes is 0.8 at least, and that
+        matter. They share their votes, so each set also has a ``frequency`` and a ``bound`` as a whole.
+        If ``n_selected`` is zero, the set is lost to the list, and `fit` warns. So it does of an empty list.
+    classes_ : array of shape (C,)
+        The labels, sorted.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from gmlvq import GMLVQ, StabilitySelection
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> selection = StabilitySelection(n_splits=10, random_state=0).fit(X, y)
+    >>> selection.table_.loc["proline", ["selected", "direction"]].tolist()
+    [True, 'high in 0']
+    >>> panel = GMLVQ().fit(X[selection.get_feature_names_out()], y)
+    """
+
+    def __init__(
+        self,
+        false_positives: float = 1,
+        *,
+        n_splits: int = 50,
+        ignore: ArrayLike | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.false_positives = false_positives
+        self.n_splits = n_splits
+        self.ignore = ignore
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, nuisance: ArrayLike | None = None
+    ) -> Self:
+        """Select among the columns of X, in which NaN marks a missing value, and return the selector.
+
+        Rows that have the same entry in `groups`, such as one patient's, stay in one half and count
+        once in a test. `nuisance` is read as by :meth:`GMLVQ.fit`. A feature must then tell more
+        than the nuisance does, and the table describes it with the nuisance's effect taken out.
+        """
+        if is_dask(X):
+            raise ValueError("StabilitySelection needs the data in memory. Select on a sample of the rows.")
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        limit = check_number("false_positives", self.false_positives, above=0)
+        n_splits = check_integer("n_splits", self.n_splits)
+        rng = generator_of(self.random_state)
+        numbers, header = read_features(X, self, None)
+        sample = read_sample(
+            np.asarray(numbers),
+            header,
+            y,
+            class_weight=self.class_weight,
+            groups=groups,
+            nuisance=nuisance,
+            ignore=read_directions(self.ignore, header),
+        )
+
+        firsts = [sample.random_half(rng) for _ in range(n_splits)]
+        halves = [*firsts, *(~half for half in firsts)]
+        fits = Parallel(self.n_jobs, return_as="generator")(delayed(propose)(sample, half) for half in halves)
+        is_silent = not is_verbose(self.verbose)
+        proposals = list(tqdm(fits, "StabilitySelection", len(halves), disable=is_silent, unit="half"))
+
+        with computing():
+            set_of = near_copies(sample, proposals)
+            votes = vote(sample, halves, proposals, set_of)
+            features = feature_table(sample, votes, header.titles, limit)
+            sets = set_table(sample, votes, set_of, features, limit)
+        table = features.sort_values(["bound", "proposed"], ascending=[True, False])
+        summary = outcome(table, limit)
+        lost = on_lost_sets(sets)
+
+        self.__dict__.pop("feature_names_in_", None)
+        if header.feature_names is not None:
+            self.feature_names_in_ = header.feature_names
+        self.n_features_in_ = header.n_columns
+        self.classes_ = sample.classes
+        self._support = features["selected"].to_numpy()
+        self.table_ = table
+        self.near_copies_ = sets
+        self.summary_ = " ".join([summary, *lost])
+        for message in lost if self._support.any() else [self.summary_]:
+            warnings.warn(message, stacklevel=2)
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return self._support.copy()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
