@@ -69,7 +69,7 @@ WITH_A_PEER: dict[str, Design] = {
     "wide, 100×2000": partial(planted, P=100, N=2000, k=6, gap=3.5),
     "real markers, 333×129": partial(on_real_columns, name="ad_data", k=6),
 }
-WITH_SIGNAL = WITH_A_PEER | {
+WITH_SIGNAL: dict[str, Design] = WITH_A_PEER | {
     "4 classes, 300×80": partial(planted, P=300, N=80, k=8, C=4, correlation=0.6, gap=3),
     "untidy, 320×50": untidy,
 }
@@ -81,4 +81,4 @@ WITHOUT_SIGNAL: dict[str, Design] = {
     "leukaemia, shuffled": partial(shuffled, name="golub"),
     "wine, shuffled": partial(shuffled, name="wine"),
 }
-DESIGNS = WITH_SIGNAL | WITHOUT_SIGNAL
+DESIGNS: dict[str, Design] = WITH_SIGNAL | WITHOUT_SIGNAL

@@ -20,8 +20,9 @@ from .._estimators.dask_arrays import is_dask
 from .._estimators.inputs import read_features
 from .._estimators.nuisance import read_directions
 from .._estimators.settings import generator_of, is_verbose
+from .copies import find_sets, set_table
 from .rows import read_sample
-from .tables import feature_table, near_copies, on_lost_sets, outcome, set_table
+from .tables import feature_table, on_lost_sets, outcome, surest_first
 from .votes import propose, vote
 
 
@@ -68,9 +69,10 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         own. ``direction`` names the class that stands out most in it, and ``auc`` is the chance that a row
         of that class lies further in that direction than another row. Near 0.5, it can only help others.
     near_copies_ : DataFrame
-        Sets of ``features`` whose ``correlation`` within the classes is 0.8 at least, and that
-        matter. They share their votes, so each set also has a ``frequency`` and a ``bound`` as a whole.
-        If ``n_selected`` is zero, the set is lost to the list, and `fit` warns. So it does of an empty list.
+        Sets of ``features`` that vary together, with their least ``correlation`` within the classes.
+        They share their votes, so each set also has a ``frequency`` and a ``bound`` as a whole. Listed
+        are the sets that correlate at 0.8 and have a selected member, and those that are lost: they
+        reach the bound, but ``n_selected`` is zero. `fit` warns of those, and of an empty list.
     classes_ : array of shape (C,)
         The labels, sorted.
 
@@ -138,13 +140,13 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         proposals = list(tqdm(fits, "StabilitySelection", len(halves), disable=is_silent, unit="half"))
 
         with computing():
-            set_of = near_copies(sample, proposals)
-            votes = vote(sample, halves, proposals, set_of)
+            sets = find_sets(sample, proposals)
+            votes = vote(sample, halves, proposals, sets)
             features = feature_table(sample, votes, header.titles, limit)
-            sets = set_table(sample, votes, set_of, features, limit)
-        table = features.sort_values(["bound", "proposed"], ascending=[True, False])
-        summary = outcome(table, limit)
-        lost = on_lost_sets(sets)
+            copies = set_table(sample, sets, votes.of_sets, features, limit)
+        table = surest_first(features)
+        lost = on_lost_sets(copies)
+        summary = outcome(table, limit, has_lost_sets=bool(lost))
 
         self.__dict__.pop("feature_names_in_", None)
         if header.feature_names is not None:
@@ -153,7 +155,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         self.classes_ = sample.classes
         self._support = features["selected"].to_numpy()
         self.table_ = table
-        self.near_copies_ = sets
+        self.near_copies_ = copies
         self.summary_ = " ".join([summary, *lost])
         for message in lost if self._support.any() else [self.summary_]:
             warnings.warn(message, stacklevel=2)

@@ -1,32 +1,17 @@
-"""What a selection shows: a row for each feature, the sets of near-copies, and a sentence."""
+"""What a selection shows: a row for each feature, and its result in words."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from .._core import Array
 from .._core.table import sums_by
 from .._numbers import counted
 from .rows import Sample
-from .votes import Proposal, Votes, bounds, frequencies
+from .votes import Votes, bounds, frequencies
 
-_ALIKE = 0.8  # the least correlation within the classes, between any two of a set of near-copies
 _MOST_NAMED = 12
-
-
-def near_copies(sample: Sample, proposals: Sequence[Proposal]) -> Array:
-    """Return the number of each column's set, or −1. A column that was never proposed has no vote to share."""
-    set_of = np.full(sample.table.X.shape[1], -1)
-    columns = np.unique(np.concatenate([proposal.columns for proposal in proposals]))
-    if len(columns) > 1:
-        tree = linkage(squareform(1 - sample.correlations(columns), checks=False), "complete")
-        clusters = fcluster(tree, 1 - _ALIKE, "distance")
-        has_company = np.bincount(clusters)[clusters] > 1
-        set_of[columns[has_company]] = np.unique(clusters[has_company], return_inverse=True)[1]
-    return set_of
 
 
 def feature_table(sample: Sample, votes: Votes, names: list[str], false_positives: float) -> pd.DataFrame:
@@ -68,20 +53,8 @@ def _on_their_own(sample: Sample) -> tuple[list[str | None], Array]:
     return directions, 0.5 + np.abs(excess)
 
 
-def set_table(sample: Sample, votes: Votes, set_of: Array, features: pd.DataFrame, limit: float) -> pd.DataFrame:
-    """Return the sets of near-copies that reach the bound as a whole, or that have a selected member."""
-    bound = bounds(votes.of_sets)
-    frequency = frequencies(votes.of_sets, limit)
-    rows = []
-    for number in np.argsort(bound, kind="stable"):
-        places = np.flatnonzero(set_of == number)
-        members = features.iloc[places].sort_values(["bound", "proposed"], ascending=[True, False])
-        n_selected = int(members["selected"].sum())
-        if n_selected or bound[number] <= limit:
-            correlation = sample.correlations(places).min()
-            rows.append((tuple(members.index), n_selected, correlation, frequency[number], bound[number]))
-    columns = ["features", "n_selected", "correlation", "frequency", "bound"]
-    return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="set"), columns)
+def surest_first(features: pd.DataFrame) -> pd.DataFrame:
+    return features.sort_values(["bound", "proposed"], ascending=[True, False])
 
 
 def bound_in_words(bound: float) -> str:
@@ -95,13 +68,13 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(f"“{name}”" for name in names[:_MOST_NAMED]) + more
 
 
-def outcome(table: pd.DataFrame, false_positives: float) -> str:
+def outcome(table: pd.DataFrame, false_positives: float, has_lost_sets: bool) -> str:
     selected = table.index[table["selected"]].tolist()
     if not selected:
+        cause = "" if has_lost_sets else " The features may be unrelated to the class, or the rows too few to show it."
         return (
             f"The list is empty: none of the {counted(len(table), 'feature')} can be claimed with a bound of "
-            f"{false_positives:g} on the false ones. That is a result. The features may be unrelated to the class, "
-            "or the rows too few to show it."
+            f"{false_positives:g} on the false ones. That is a result.{cause}"
         )
     return (
         f"Selected {len(selected):,} of {counted(len(table), 'feature')}: {_listed(selected)}. "

@@ -52,10 +52,13 @@ class Votes:
     of_sets: Array  # of near-copies
 
 
-def vote(sample: Sample, halves: Sequence[Array], proposals: Sequence[Proposal], set_of: Array) -> Votes:
-    """Test each proposal on the rows that did not make it. `set_of` is a column's set of near-copies, or −1."""
-    of_columns = np.full((len(halves), len(set_of)), np.inf)
-    of_sets = np.full((len(halves), set_of.max() + 1), np.inf)
+def vote(sample: Sample, halves: Sequence[Array], proposals: Sequence[Proposal], sets: Array) -> Votes:
+    """Test each proposal on the rows that did not make it.
+
+    A set of near-copies is tested by its most relevant proposal, without the others for partners.
+    """
+    of_columns = np.full((len(halves), sets.shape[1]), np.inf)
+    of_sets = np.full((len(halves), len(sets)), np.inf)
     noticeable = _NOTICEABLE / math.sqrt(sample.units.max() + 1)
 
     for b, (is_proposing, (columns, patterns)) in enumerate(zip(halves, proposals, strict=True)):
@@ -66,13 +69,13 @@ def vote(sample: Sample, halves: Sequence[Array], proposals: Sequence[Proposal],
         are_partners = sample.correlations(columns) > noticeable
         np.fill_diagonal(are_partners, False)
 
-        sets = set_of[columns]
         for j, column in enumerate(columns):
             of_columns[b, column] = len(columns) * other.p_value(j, are_partners[j], patterns[j])
-            leads_its_set = sets[j] >= 0 and sets[j] not in sets[:j]
-            if leads_its_set:
-                outsiders = are_partners[j] & (sets != sets[j])
-                of_sets[b, sets[j]] = len(columns) * other.p_value(j, outsiders, patterns[j])
+        members = sets[:, columns]
+        for k in np.flatnonzero(members.any(axis=1)):
+            leader = int(members[k].argmax())
+            outsiders = are_partners[leader] & ~members[k]
+            of_sets[b, k] = len(columns) * other.p_value(leader, outsiders, patterns[leader])
     return Votes(of_columns, of_sets)
 
 
