@@ -73,3 +73,14 @@ def cases_and_controls(cases=15, controls=45):
     y = np.array(["case"] * cases + ["control"] * controls)
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(len(y), 6)), columns=list("abcdef"))
     return X.assign(e=X.e + 1.5 * (y == "case")), y
+
+
+def hospitals(n_rows, agreement, seed=0, shift=1.5):
+    """The class raises columns 0 to 3. The site, which mostly agrees with it, moves columns 2 to 13 up and down."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_rows) % 2
+    site = np.where(rng.random(n_rows) < agreement, y, 1 - y)
+    X = rng.normal(size=(n_rows, 20))
+    X[:, :4] += 1.3 * y[:, None]
+    X[:, 2:14] += shift * np.outer(site, np.resize([1, 1, -1], 12))
+    return X, y, site

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from scipy.linalg import qr
 
 from .._core import Array
 
@@ -33,6 +34,14 @@ class Ignored:
         if not self:
             return self
         return Ignored(_orthonormal(self.axes[:, columns]))
+
+    def helpers(self, n_columns: int) -> Array:
+        """Mark as many columns as there are directions, which together can cancel any of them most cheaply."""
+        marks = np.zeros(n_columns, bool)
+        if self:
+            _, pivots = qr(self.axes, mode="r", pivoting=True)
+            marks[pivots[: len(self)]] = True
+        return marks
 
     def removed_from(self, rows: Array) -> Array:
         if not self:

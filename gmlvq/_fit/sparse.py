@@ -51,7 +51,8 @@ class _Leashed(Objective):
     def __call__(self, theta: Array) -> tuple[float, Array]:
         cost, gradient = super().__call__(theta)
         tension, pull = self._leash(self._back(self.unpack(theta).W))
-        gradient[: pull.size] += self._back.T(pull).ravel()
+        pull = self._back.T(pull)
+        gradient[: pull.size] += pull.ravel()
         return cost + tension, gradient
 
 
@@ -97,11 +98,12 @@ class Descent:
         history = [exact(exact.start)[0]]
         at_rest = np.where(self.leash.is_lone, self.leash.homes, start.W)  # in a column that is not used
         W = start.W
-        omega = self._blind(_longest_columns(start.omega, self._n_first + len(self.ignored)))
+        omega = _longest_columns(start.omega, self._n_first)
+        helpers = self.ignored.helpers(W.shape[1])  # without which the constraint could shut a good column out
         entries = np.zeros(W.shape[1], int)
         length = _ROUND
         while True:
-            used = column_lengths(omega) > 0
+            used = (column_lengths(omega) > 0) | helpers
             n_left = max_iter + 1 - len(history)
             (W, omega), result = self._round(Parameters(W, omega), used, min(length, n_left), report)
             history.extend(result.cost_history[1:])
@@ -111,7 +113,7 @@ class Descent:
             W = np.where(kept, W, at_rest)
             added = self._newcomers(Parameters(W, omega), may_enter=~used & (entries < _MOST_ENTRIES))
 
-            is_settled = np.array_equal(kept, used) and not added.any()
+            is_settled = np.array_equal(kept | helpers, used) and not added.any()
             converged = is_settled and result.converged
             if converged or len(history) > max_iter:
                 break
@@ -136,7 +138,7 @@ class Descent:
         forth, back = self._whitening(omega, used, ignored)
 
         route = partial(_in_working_coordinates, used=used, forth=forth)
-        table = block_map(self.problem.table, route, int(used.sum()), n_outputs=len(W)).kept()
+        table = block_map(self.problem.table, route, int(used.sum()) - len(ignored), n_outputs=len(W)).kept()
         first = back.T(omega[..., used])
         start = Parameters(route(W), first * (_BALANCE / np.linalg.norm(first)))
 

@@ -75,3 +75,10 @@ def test_a_released_model_learns_on(name, suffix):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_a_released_pipeline_predicts_the_same():
     assert_allclose(opened("pipeline", "pickle").predict_proba(ROWS), EXPECTED["pipeline"], atol=1e-9)
+
+
+@pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_released_model_ignores_nothing(name, suffix):
+    model = opened(name, suffix)
+    assert model.get_params()["ignore"] is None and model.ignored_.shape == (0, model.n_features_in_)
