@@ -29,6 +29,7 @@ parts:
   - caption: Trusting the relevances
     chapters:
       - file: book/10_features
+      - file: book/11_nuisance
   - caption: Appendix
     chapters:
       - file: book/a1_gradient

@@ -77,7 +77,7 @@ _CANDIDATES = [
 ]
 
 
-def candidates_for(metrics: object, class_sizes: Array, n_columns: int, must_ignore: bool) -> list[Candidate]:
+def candidates_for(metrics: object, class_sizes: Array, n_columns: int, must_ignore: bool = False) -> list[Candidate]:
     """Return those of the wanted metrics that suit a table."""
     wanted = [metrics] if isinstance(metrics, str) else metrics
     if not (isinstance(wanted, Collection) and len(wanted) and all(metric in METRICS for metric in wanted)):
