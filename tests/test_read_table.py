@@ -359,3 +359,19 @@ def test_codes_that_are_equal_as_numbers_stay_two_classes(read, codes):
 def test_a_misspelt_label_gets_a_warning(read):
     with pytest.warns(UserWarning, match="'csae' in row 2"):
         read(CLEAN.replace("case", "csae", 1))
+
+
+def test_nuisances_are_set_apart_and_checked_like_any_column(tmp_path):
+    sites = ["north", "south", None, "north ", "south"] * 2
+    path = tmp_path / "table.csv"
+    TABLE.assign(Site=sites, batch=["1", "2", "2b", "1", "2"] * 2).to_csv(path, index=False)
+    with pytest.raises(ValueError, match="'batch' holds text"):
+        read_table(path, "diagnosis", nuisance=["site", "batch"])
+    with pytest.raises(ValueError, match="nuisance= names 'sight'"):
+        read_table(path, "diagnosis", nuisance="sight")
+
+    features, _, nuisance = read_table(path, "diagnosis", nuisance=["site", "AGE", "batch"], encode="batch")
+    assert_frame_equal(features, X.drop(columns="age"))
+    assert nuisance["Site"].fillna("gap").tolist() == ["north", "south", "gap", "north", "south"] * 2
+    assert nuisance["age"].equals(X["age"]) and nuisance["batch"].tolist() == ["1", "2", "2b", "1", "2"] * 2
+    assert read_table(path, "diagnosis", ["site", "batch"], nuisance=[])[2] is None

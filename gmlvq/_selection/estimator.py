@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._core import Array, Seed
-from .._core.checks import check_integer, check_number
+from .._core.checks import check_flag, check_integer, check_number
 from .._core.threads import computing
 from .._estimators.dask_arrays import is_dask
 from .._estimators.inputs import read_features
@@ -22,7 +22,7 @@ from .._estimators.nuisance import read_directions
 from .._estimators.settings import generator_of, is_verbose
 from .copies import find_sets, set_table
 from .rows import read_sample
-from .tables import feature_table, on_lost_sets, outcome, surest_first
+from .tables import feature_table, on_a_lost_set, outcome, surest_first
 from .votes import propose, vote
 
 
@@ -43,6 +43,9 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
     ----------
     false_positives : float
         The bound. At 0.05, at most one list in twenty has any false entry.
+    stand_ins : bool
+        Also keep one member of each set of near-copies that is lost to the list; see `near_copies_`.
+        A panel needs that. What may be claimed is then the set, and not that member.
     n_splits : int
         How often the rows are halved. Each time takes two fits. The bound holds for any number,
         and more of them make the list depend less on `random_state`.
@@ -72,7 +75,8 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         Sets of ``features`` that vary together, with their least ``correlation`` within the classes.
         They share their votes, so each set also has a ``frequency`` and a ``bound`` as a whole. Listed
         are the sets that correlate at 0.8 and have a selected member, and those that are lost: they
-        reach the bound, but ``n_selected`` is zero. `fit` warns of those, and of an empty list.
+        reach the bound, but ``n_selected`` is zero. `fit` warns of those, unless they have stand-ins,
+        and of an empty list. The sets are tested beside the features, and not within their bound.
     classes_ : array of shape (C,)
         The labels, sorted.
 
@@ -91,6 +95,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         self,
         false_positives: float = 1,
         *,
+        stand_ins: bool = False,
         n_splits: int = 50,
         ignore: ArrayLike | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
@@ -99,6 +104,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         random_state: Seed = None,
     ) -> None:
         self.false_positives = false_positives
+        self.stand_ins = stand_ins
         self.n_splits = n_splits
         self.ignore = ignore
         self.class_weight = class_weight
@@ -121,6 +127,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         limit = check_number("false_positives", self.false_positives, above=0)
         n_splits = check_integer("n_splits", self.n_splits)
+        has_stand_ins = check_flag("stand_ins", self.stand_ins)
         rng = generator_of(self.random_state)
         numbers, header = read_features(X, self, None)
         sample = read_sample(
@@ -145,20 +152,23 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
             features = feature_table(sample, votes, header.titles, limit)
             copies = set_table(sample, sets, votes.of_sets, features, limit)
         table = surest_first(features)
-        lost = on_lost_sets(copies)
-        summary = outcome(table, limit, has_lost_sets=bool(lost))
+        lost = copies["features"][copies["n_selected"] == 0].tolist()
+        stand_ins = [members[0] for members in lost if has_stand_ins]
+        on_sets = [on_a_lost_set(members, has_stand_ins) for members in lost]
 
         self.__dict__.pop("feature_names_in_", None)
         if header.feature_names is not None:
             self.feature_names_in_ = header.feature_names
         self.n_features_in_ = header.n_columns
         self.classes_ = sample.classes
-        self._support = features["selected"].to_numpy()
+        self._support = features["selected"].to_numpy() | features.index.isin(stand_ins)
         self.table_ = table
         self.near_copies_ = copies
-        self.summary_ = " ".join([summary, *lost])
-        for message in lost if self._support.any() else [self.summary_]:
-            warnings.warn(message, stacklevel=2)
+        self.summary_ = " ".join([outcome(table, limit, has_lost_sets=bool(lost)), *on_sets])
+        if not self._support.any():
+            warnings.warn(self.summary_, stacklevel=2)
+        elif lost and not has_stand_ins:
+            warnings.warn(" ".join(on_sets), stacklevel=2)
         return self
 
     def _get_support_mask(self) -> Array:

@@ -82,9 +82,9 @@ def outcome(table: pd.DataFrame, false_positives: float, has_lost_sets: bool) ->
     )
 
 
-def on_lost_sets(sets: pd.DataFrame) -> list[str]:
-    return [
-        f"The near-copies {_listed(members)} tell the class as a set, but share their votes, so that none is "
-        "selected. Claim the set; or keep one of them, or their mean, and select again."
-        for members in sets["features"][sets["n_selected"] == 0]
-    ]
+def on_a_lost_set(members: Sequence[str], has_stand_in: bool) -> str:
+    remedy = "The first stands in for them." if has_stand_in else "To keep one for a panel, set stand_ins=True."
+    return (
+        f"The near-copies {_listed(members)} may be claimed as a set, but share their votes, so that none is "
+        f"selected by itself. {remedy}"
+    )

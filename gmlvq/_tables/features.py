@@ -11,15 +11,27 @@ _EXACT_BELOW = 2**53  # a float may have rounded a larger whole number
 
 
 def as_features(contents: Contents, roles: Roles) -> pd.DataFrame:
-    names = [contents.sheet.names[i] for i in roles.measured]
-    measured = pd.DataFrame(contents.numbers[:, roles.measured], columns=names)
-    encoded = [_one_hot(contents.column(i)) for i in roles.encoded]
+    places = [i for i in roles.measured if i not in roles.nuisances]
+    measured = pd.DataFrame(contents.numbers[:, places], columns=[contents.sheet.names[i] for i in places])
+    encoded = [_one_hot(contents.column(i)) for i in roles.encoded if i not in roles.nuisances]
     return pd.concat([measured, *encoded], axis=1)
 
 
+def as_nuisance(contents: Contents, roles: Roles) -> pd.DataFrame:
+    variables = []
+    for i in roles.nuisances:
+        column = contents.column(i)
+        values = pd.Series(column.numbers) if i in roles.measured else _known_categories(column)
+        variables.append(values.rename(column.name))
+    return pd.concat(variables, axis=1)
+
+
+def _known_categories(column: Column) -> pd.Series:
+    return categories(column.cells).mask(column.is_gap)
+
+
 def _one_hot(column: Column) -> pd.DataFrame:
-    known = categories(column.cells).mask(column.is_gap)
-    indicators = pd.get_dummies(known, prefix=column.name, prefix_sep="=", dtype=float)
+    indicators = pd.get_dummies(_known_categories(column), prefix=column.name, prefix_sep="=", dtype=float)
     indicators[column.is_gap] = np.nan
     return indicators
 

@@ -20,29 +20,37 @@ _SAVED_ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|\.\.\.1")
 
 @dataclass(frozen=True)
 class Roles:
-    """Positions of columns. X is made of the `measured` and the `encoded`; the user vouches for the `kept`."""
+    """Positions of columns. X is made of the `measured` and the `encoded`, but for the `nuisances`.
+
+    The user vouches for the `kept`.
+    """
 
     label: int
     row_names: list[int]
     measured: list[int]
     encoded: list[int]
     kept: list[int]
+    nuisances: list[int]
 
 
-def assign_roles(contents: Contents, label: str, drop: Headers, encode: Headers, keep: Headers) -> Roles:
+def assign_roles(
+    contents: Contents, label: str, drop: Headers, encode: Headers, keep: Headers, nuisance: Headers
+) -> Roles:
     sheet = contents.sheet
     labelled = _find(sheet, label, "label")
     if len(labelled) > 1:
         raise ValueError(f"More than one column is named {label!r}. Rename one in the file.")
     to_encode = _find(sheet, encode, "encode")
-    dropped = _find(sheet, drop, "drop")
+    nuisances = _find(sheet, nuisance, "nuisance")
+    dropped = set(_find(sheet, drop, "drop")).difference(nuisances)
+    to_encode += [i for i in nuisances if not len(contents.column(i).values)]
 
-    spoken_for = {*labelled, *to_encode, *dropped}
+    spoken_for = {*labelled, *to_encode, *dropped, *nuisances}
     row_names = [i for i in _row_names(contents) if i not in spoken_for]
     empty = np.flatnonzero(contents.is_gap.all(axis=0))
     unused = {*labelled, *dropped, *row_names, *empty}
     used = [i for i in range(len(sheet.names)) if i not in unused]
-    _check_names(sheet, used)
+    _check_names(sheet, [i for i in used if i not in nuisances])
 
     return Roles(
         label=labelled[0],
@@ -50,6 +58,7 @@ def assign_roles(contents: Contents, label: str, drop: Headers, encode: Headers,
         measured=[i for i in used if i not in to_encode],
         encoded=[i for i in used if i in to_encode],
         kept=_find(sheet, keep, "keep"),
+        nuisances=nuisances,
     )
 
 

@@ -3,10 +3,8 @@
 from os import PathLike
 from typing import Any
 
-import pandas as pd
-
 from .contents import read_contents
-from .features import as_features, row_index
+from .features import as_features, as_nuisance, row_index
 from .labels import as_classes, check_labels_like_gaps, read_labels, warn_of_lone_labels
 from .lines import read_lines
 from .measurements import check_measurements
@@ -23,9 +21,10 @@ def read_table(
     *,
     encode: Headers = (),
     keep: Headers = (),
+    nuisance: Headers | None = None,
     transpose: bool = False,
     **options: Any,
-) -> tuple[pd.DataFrame, pd.Series]:
+) -> tuple[Any, ...]:
     """Read measurements and their classes from a CSV file or a workbook.
 
     Empty rows and columns are left out, and an unnamed first column is taken for row names.
@@ -52,6 +51,9 @@ def read_table(
         Columns that are measurements, although they look like identifiers or seem to hold a code
         for gaps. Such a code is -99, -999, -9999, 9999 or 99999, if it occurs more than once and
         lies more than 20 standard deviations of the other values away from all of them.
+    nuisance : list of str, optional
+        Columns such as the site or the age, to be set apart from X and returned as a third value.
+        They are read as numbers, unless they hold only text or are also named in `encode`.
     transpose : bool
         Whether the samples are in columns, under their names, as MetaboAnalyst saves them.
     **options
@@ -67,6 +69,8 @@ def read_table(
         row names, if it has any.
     y : Series
         The classes, as whole numbers or booleans if all of them are, and otherwise as text.
+    nuisance : DataFrame or None
+        Only if `nuisance` is given; None for an empty list. It is ready for `fit` and `validate`.
 
     Examples
     --------
@@ -102,7 +106,7 @@ def read_table(
     lines = read_lines(path, options)
     sheet = as_sheet(lines, label, transpose)
     contents = read_contents(sheet, options)
-    roles = assign_roles(contents, label, drop, encode, keep)
+    roles = assign_roles(contents, label, drop, encode, keep, () if nuisance is None else nuisance)
 
     labels = read_labels(contents.column(roles.label), label)
     check_stray_rows(contents, roles, labels)
@@ -115,4 +119,7 @@ def read_table(
 
     warn_of_lone_labels(sheet, y)
     index = row_index(contents, roles)
-    return X.set_axis(index), y.set_axis(index)
+    if nuisance is None:
+        return X.set_axis(index), y.set_axis(index)
+    set_apart = as_nuisance(contents, roles).set_axis(index) if roles.nuisances else None
+    return X.set_axis(index), y.set_axis(index), set_apart

@@ -137,6 +137,8 @@ def _on_the_wrappers(found: Unwrapped) -> list[str]:
                 f"Meinshausen, Meier and Bühlmann, 2009), with a bound of {step.false_positives:g} on the expected "
                 "number of false selections."
             )
+            if step.stand_ins:
+                sentences.append("Of a set of near-copies that was confirmed only as a whole, one member was kept.")
     for wrapper in found.wrappers:
         kind = type(wrapper).__name__
         samplers = [type(step).__name__ for _, step in getattr(wrapper, "steps", ()) if hasattr(step, "fit_resample")]

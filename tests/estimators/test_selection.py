@@ -1,6 +1,7 @@
 """The selection with a bound on its false entries."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -130,6 +131,11 @@ def test_near_copies_are_not_lost_in_silence(n_copies, noise):
     (found,) = selector.near_copies_.itertuples()
     assert found.n_selected == 0 and found.bound < 0.01
     assert len(found.features) > 1 and set(found.features) <= {f"x{n}" for n in range(n_copies)}
+
+    with warnings.catch_warnings(action="error"):
+        selector.set_params(stand_ins=True).fit(X, y)
+    assert found.features[0] in selector.get_feature_names_out() and "stands in" in selector.summary_
+    assert not selector.table_.loc[found.features[0], "selected"]
 
 
 def test_repeated_visits_are_no_evidence():

@@ -73,5 +73,5 @@ def _selection(selector: StabilitySelection, study: Study) -> Iterator[str]:
             "AUC alone": "how well it sets that class apart by itself; 0.5 is not at all, and 1 is perfectly.",
         }
     )
-    for members in selector.near_copies_["features"]:
+    for members in selector.near_copies_.query("n_selected > 0")["features"]:  # the summary has named the others
         yield paragraph(f"These are near-copies, and one may stand in for another: {', '.join(members)}.")
