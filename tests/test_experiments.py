@@ -5,7 +5,17 @@ import os
 import numpy as np
 import pytest
 
-from experiments import coverage, defaults, optimisers, probabilities, recording, relevances, search, spectral
+from experiments import (
+    coverage,
+    defaults,
+    optimisers,
+    probabilities,
+    recording,
+    relevances,
+    search,
+    selection,
+    spectral,
+)
 from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 
 needs_data = pytest.mark.skipif(
@@ -81,6 +91,12 @@ def test_recorded_relevances(method):
     old = recorded("relevances" if method in relevances.OURS else "relevances_rivals", **task)
     del new["kept"]  # a column on the verge of zero depends on rounding
     assert new == pytest.approx(old[list(new)].to_dict(), abs=0.02)
+
+
+@pytest.mark.parametrize("design", ["crowded, 300×20", "untidy, 320×50"])
+def test_recorded_selections(design):
+    new = selection.ours(design, 1000)
+    assert new == pytest.approx(recorded("selection", design=design, seed=1000)[list(new)].to_dict(), abs=1)
 
 
 def test_recorded_search():

@@ -87,6 +87,15 @@ FAULTS = {
         "2 * V * sigma", "V * sigma", "10"
     ),
     "stiffness of the leash": Fault("_STIFFNESS = 5e-4", "_STIFFNESS = 5e-3", "10"),
+    "the class left in a nuisance's direction": Fault(
+        "values - means[rows.y]", "values - values.mean(axis=0)", "11"
+    ),
+    "an ignored direction only halved": Fault(
+        "rows @ self.axes.T @ self.axes", "rows @ self.axes.T @ self.axes / 2", "11"
+    ),
+    "a proposal tested in the wrong direction": Fault(
+        "stdtr(freedom, -t)", "stdtr(freedom, t)", "10"
+    ),
     "gradient of SCAD": Fault("kappa - bend / (a - 1)", "kappa - bend / a", "05"),
     "radial part left in a penalty's gradient": Fault("G - np.vdot(G, unit) * unit", "G", "05"),
     "whitening not undone": Fault("self.to_working.T(omega)", "self.to_working(omega)", "04_4"),

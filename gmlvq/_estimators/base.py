@@ -22,7 +22,7 @@ from .._fit.coordinates import choose_coordinates
 from .._fit.description import describe
 from .._fit.halves import held_out_distances
 from .._fit.model import Model
-from .._fit.nuisance import learn_directions
+from .._fit.nuisance import learn_directions, rough_directions
 from .._fit.problem import pose
 from .._fit.settings import Data, Settings
 from .._fit.start import start
@@ -97,6 +97,7 @@ class Estimator(Predictor):
         adopt(self, header, Fit(model, record, Stream.after(data, description)))
         _warn(gaps)
         _warn(lost)
+        _warn(rough_directions(data, settings, description.columns))
         _warn(cautions.cut_off(record, settings), ConvergenceWarning)
         return self
 

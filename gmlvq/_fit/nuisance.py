@@ -9,11 +9,13 @@ from .._core import Array
 from .._core.memory import require_memory
 from .._core.table import Table, sums_by
 from .columns import Columns
-from .settings import Data, Nuisance
+from .settings import Data, Nuisance, Settings
 
 _ROUNDING = 1e-8
 _LEAST_ROWS = 10  # rows' worth of a nuisance's variance must lie within the classes,
 _LEAST_SHARE = 0.2  # or in a small table this share of it
+_CONFOUNDED = 0.1  # the share of a nuisance that the class explains, from which on a fit may warn
+_TOLERABLE = 0.2  # at which a dense model on planted data loses two or three points
 _CHEAP = 0.1  # so many directions for each column can be ignored without asking whether they are real
 
 
@@ -55,32 +57,50 @@ def learn_directions(data: Data, columns: Columns) -> Array | None:
     return effects * columns.std
 
 
-def refuse_confounded(table: Table, nuisance: Nuisance) -> None:
-    """Find the combination of the nuisances that varies least within the classes. It must vary there."""
-    if not nuisance.is_known.any():
-        raise ValueError("The nuisance has a gap in every usable row, so its effect cannot be learned.")
+def _confounding(table: Table, nuisance: Nuisance) -> tuple[float, str]:
+    """Return the greatest share of any combination of the nuisances that the class explains, and its main part."""
     rows = table[nuisance.is_known]
     design = nuisance.design[nuisance.is_known]
-    varies = np.ptp(design, axis=0) > 0
-    if not varies.any():
-        return
+    varies = np.flatnonzero(np.ptp(design, axis=0))
+    if not len(varies):
+        return 0.0, nuisance.titles[0]
 
     as_one_class = replace(rows, y=np.zeros_like(rows.y))
-    sizes = np.linalg.norm(within_classes(design[:, varies], as_one_class), axis=0)
-    scores = design[:, varies] / sizes
+    scores = design[:, varies] / np.linalg.norm(within_classes(design[:, varies], as_one_class), axis=0)
     _, sigma, axes = np.linalg.svd(within_classes(scores, as_one_class), full_matrices=False)
     whitening = axes[sigma > _ROUNDING].T / sigma[sigma > _ROUNDING]
-    _, roots, combinations = np.linalg.svd(within_classes(scores, rows) @ whitening, full_matrices=False)
+    _, unexplained, combinations = np.linalg.svd(within_classes(scores, rows) @ whitening, full_matrices=False)
+    main_part = varies[np.abs(whitening @ combinations[-1]).argmax()]
+    return float(1 - unexplained[-1] ** 2), nuisance.titles[main_part]
 
-    share = roots[-1] ** 2
-    if share < min(_LEAST_ROWS / len(design), _LEAST_SHARE):
-        culprit = np.flatnonzero(varies)[np.abs(whitening @ combinations[-1]).argmax()]
+
+def refuse_confounded(table: Table, nuisance: Nuisance) -> None:
+    if not nuisance.is_known.any():
+        raise ValueError("The nuisance has a gap in every usable row, so its effect cannot be learned.")
+    share, title = _confounding(table, nuisance)
+    if 1 - share < min(_LEAST_ROWS / nuisance.is_known.sum(), _LEAST_SHARE):
         raise ValueError(
-            f"The nuisance {nuisance.titles[culprit]!r} cannot be told from the class, which explains {1 - share:.0%} "
-            "of it, or of some of its categories. So no analysis can say which of the two moves the columns, and "
-            "ignoring one would remove the other. It takes rows that share the nuisance and differ in class, such "
-            "as cases and controls from the same site."
+            f"The nuisance {title!r} cannot be told from the class, which explains {share:.0%} of it, or of some of "
+            "its categories. So no analysis can say which of the two moves the columns, and ignoring one would remove "
+            "the other. It takes rows that share the nuisance and differ in class, such as cases and controls from "
+            "the same site."
         )
+
+
+def rough_directions(data: Data, settings: Settings, columns: Columns) -> str | None:
+    """Each column adds an error to the learned direction, and under confounding a dense model reads them all."""
+    if data.nuisance is None or settings.is_sparse:
+        return None
+    assert isinstance(data.table, Table)
+    share, title = _confounding(data.table, data.nuisance)
+    n_columns = np.count_nonzero(columns.std)
+    n_telling_rows = (1 - share) * data.nuisance.is_known.sum()
+    if share < _CONFOUNDED or share * n_columns < _TOLERABLE * n_telling_rows:
+        return None
+    return (
+        f"The nuisance {title!r} goes with the class, and the rows are too few to learn its effect on {n_columns} "
+        'columns well, so much of it may stay in the model. penalty="sparse" suffers far less.'
+    )
 
 
 def _beyond_chance(effects: Array, rows: Table, design: Array) -> Array:

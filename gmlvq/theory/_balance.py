@@ -33,6 +33,11 @@ class Balance:
                 'The report does not cover penalty="sparse": its cost has kinks, and its prototypes are drawn back '
                 "from the stationary point. solvers.Objective.from_arrays gives that cost's gradient."
             )
+        if len(model.ignored_):
+            raise ValueError(
+                "The report does not cover a model that ignores directions, since its gradient need not vanish "
+                "along them. Project them out of X, and fit a plain model to that."
+            )
         self.metric = model_of(model).metric
         model.predict(X)  # checks the columns
         self.X = (check_floats("X", X, 2) - model.mean_) / model.scale_

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import null_space, subspace_angles
 from sklearn.linear_model import LinearRegression
 
-from gmlvq import GLVQ, GMLVQ, GMLVQCV, GRLVQ, LGMLVQ, load, save
+from gmlvq import GLVQ, GMLVQ, GMLVQCV, GRLVQ, LGMLVQ, load, save, theory
 from reference import blobs, hospitals
 
 MODELS = {
@@ -250,3 +250,20 @@ def test_names_are_matched_and_a_stored_model_keeps_it_all(name, tmp_path):
         assert_array_equal(stored.fit(X[["m3", "m1", "m2"]], y).ignored_, [[3, 1, 2]])
     with pytest.raises(ValueError, match="no entry for the column 'm0'"):
         MODELS[name](ignore=direction[1:]).fit(X, y)
+
+
+def test_a_dense_model_warns_if_the_rows_are_too_few_for_the_direction():
+    X, y, site = hospitals(200, 0.85)
+    wide = np.hstack([X, np.random.default_rng(1).normal(size=(200, 200))])
+    with pytest.warns(UserWarning, match="much of it may stay"):
+        GMLVQ().fit(wide, y, nuisance=site)
+    with warnings.catch_warnings(action="error"):
+        GMLVQ().fit(X, y, nuisance=site)
+        GMLVQ(penalty="sparse").fit(wide, y, nuisance=site)
+        GMLVQ().fit(wide, y, nuisance=np.arange(200) // 100)
+
+
+def test_the_stationarity_report_refuses_a_constrained_model():
+    X, y = blobs()
+    with pytest.raises(ValueError, match="ignore"):
+        theory.stationarity(GMLVQ(ignore=np.ones(4)).fit(X, y), X, y)
