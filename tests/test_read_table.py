@@ -375,3 +375,8 @@ def test_nuisances_are_set_apart_and_checked_like_any_column(tmp_path):
     assert nuisance["Site"].fillna("gap").tolist() == ["north", "south", "gap", "north", "south"] * 2
     assert nuisance["age"].equals(X["age"]) and nuisance["batch"].tolist() == ["1", "2", "2b", "1", "2"] * 2
     assert read_table(path, "diagnosis", ["site", "batch"], nuisance=[])[2] is None
+
+    for site, message in ((["North", "north."] * 5, "'North' in row 2 and 'north.' in row 3"), (None, "is empty")):
+        TABLE.assign(site=site).to_csv(path, index=False)
+        with pytest.raises(ValueError, match=message):
+            read_table(path, "diagnosis", nuisance="site")

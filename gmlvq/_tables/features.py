@@ -5,6 +5,7 @@ import pandas as pd
 
 from .cells import categories, text_of
 from .contents import Column, Contents
+from .labels import check_spellings
 from .roles import Roles
 
 _EXACT_BELOW = 2**53  # a float may have rounded a larger whole number
@@ -21,7 +22,12 @@ def as_nuisance(contents: Contents, roles: Roles) -> pd.DataFrame:
     variables = []
     for i in roles.nuisances:
         column = contents.column(i)
-        values = pd.Series(column.numbers) if i in roles.measured else _known_categories(column)
+        values = pd.Series(column.numbers)
+        if i not in roles.measured:
+            values = _known_categories(column)
+            check_spellings(contents.sheet, values.dropna().astype(str), f"entries of {column.name!r},", "category")
+        if values.isna().all():
+            raise ValueError(f"The column {column.name!r} is empty. Take it out of nuisance=.")
         variables.append(values.rename(column.name))
     return pd.concat(variables, axis=1)
 

@@ -61,7 +61,7 @@ def as_classes(contents: Contents, roles: Roles, labels: pd.Series) -> pd.Series
     # A code such as 250.10 or 01 is a name: as a number it would join 250.1 or 1.
     is_zero_padded = labels.str.match(r"0\d").any()
     if column.has_fractions or is_zero_padded or not np.isfinite(column.numbers).all():
-        _check_spellings(contents.sheet, labels)
+        check_spellings(contents.sheet, labels, "labels", "class")
         return labels.rename(column.name)
     return pd.Series(column.numbers.astype(np.int64), name=column.name)
 
@@ -77,7 +77,7 @@ def warn_of_lone_labels(sheet: Sheet, y: pd.Series) -> None:
         warnings.warn(message, stacklevel=3)
 
 
-def _check_spellings(sheet: Sheet, labels: pd.Series) -> None:
+def check_spellings(sheet: Sheet, labels: pd.Series, plural: str, kind: str) -> None:
     """Refuse labels that differ only in case, spaces or closing punctuation."""
     spellings = labels.drop_duplicates()
     bare = spellings.str.casefold().str.replace(" ", "").str.rstrip(".,;")
@@ -85,6 +85,6 @@ def _check_spellings(sheet: Sheet, labels: pd.Series) -> None:
         if len(alike) > 1:
             places = " and ".join(f"{text!r} in {sheet.where(row)}" for row, text in alike.items())
             raise ValueError(
-                f"The labels {places} differ only in case or punctuation. "
-                "In the file, spell them alike if they are one class, and more differently if not."
+                f"The {plural} {places} differ only in case or punctuation. "
+                f"In the file, spell them alike if they are one {kind}, and more differently if not."
             )
