@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -17,6 +18,7 @@ from .._core import Array, Seed
 from .._core.checks import check_flag, check_integer, check_number
 from .._core.threads import computing
 from .._estimators.dask_arrays import is_dask
+from .._estimators.header import check_header
 from .._estimators.inputs import read_features
 from .._estimators.nuisance import read_directions
 from .._estimators.settings import generator_of, is_verbose
@@ -160,6 +162,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         if header.feature_names is not None:
             self.feature_names_in_ = header.feature_names
         self.n_features_in_ = header.n_columns
+        self._header = header
         self.classes_ = sample.classes
         self._support = features["selected"].to_numpy() | features.index.isin(stand_ins)
         self.table_ = table
@@ -170,6 +173,13 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         elif lost and not has_stand_ins:
             warnings.warn(" ".join(on_sets), stacklevel=2)
         return self
+
+    def transform(self, X: ArrayLike) -> ArrayLike:
+        """Return the selected columns of X."""
+        check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):  # scikit-learn compares names only if they are text
+            check_header(X, self._header, self)
+        return super().transform(X)
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)

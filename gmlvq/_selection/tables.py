@@ -78,7 +78,7 @@ def outcome(table: pd.DataFrame, false_positives: float, has_lost_sets: bool) ->
         )
     return (
         f"Selected {len(selected):,} of {counted(len(table), 'feature')}: {_listed(selected)}. "
-        f"On average, at most {false_positives:g} of the entries of such a list would be false."
+        f"The expected number of false entries is at most {false_positives:g}."
     )
 
 

@@ -119,7 +119,9 @@ def _on_the_ignored(study: Study, found: Unwrapped) -> list[str]:
             f"The effects of {_quoted(study.nuisances)} were estimated by regressing the features on them and on the "
             "class together, and the metric was constrained to ignore the directions of those effects."
         )
-    if n_ignored or sentences:
+        if not n_ignored:
+            sentences.append("In the final model no such effect stood out from chance, so none was ignored.")
+    if n_ignored:
         sentences.append(f"The final model ignored {counted(n_ignored, 'direction')} in the space of the features.")
     return sentences
 

@@ -61,6 +61,7 @@ class Validation(Findings):
         For each nuisance, its ``kind``, and how well it can be told ``in_columns`` as they are and
         ``in_view`` of the model, the latter with ``low`` and ``high``. It is guessed from the nearest
         held-out row of the same class. Zero is no better than from any row of that class, and one is perfect.
+        It is NaN if no such rows differ in it, as when each fold holds out one site.
     roc, roc_std : DataFrame
         Each class's true positive rate, by false positive rate.
     reject_curve : DataFrame

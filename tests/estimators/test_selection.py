@@ -174,6 +174,13 @@ def test_units_jobs_and_class_weights(capsys):
     assert not select(X, y, 1).table_["proposed"].sort_index().equals(plain.table_["proposed"].sort_index())
 
 
+def test_columns_in_another_order_are_refused_whatever_their_names():
+    X, y = blobs()
+    frame = pd.DataFrame(X, columns=[400, 450, 500, 550])
+    with pytest.raises(ValueError, match="Column 0 is '550'"):
+        select(frame, y).transform(frame.iloc[:, ::-1])
+
+
 def test_the_panel_becomes_a_saved_model_with_its_names(tmp_path):
     X, y = blobs(120, 12, 2)
     X = pd.DataFrame(X).add_prefix("$m$")

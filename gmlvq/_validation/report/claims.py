@@ -42,6 +42,7 @@ def _nuisance(nuisance: pd.DataFrame, study: Study) -> Iterator[str]:
         "To see how much of it the model sees, each held-out row's value was guessed from the nearest other held-out",
         "row of its class. A score of 0 is no better than guessing from any row of that class, and 1 is perfect.",
         "A faint trace can escape this probe.",
+        "A dash means that no rows held out together differed in it." if nuisance["in_view"].isna().any() else "",
     )
     yield nuisance_table(nuisance)
     yield glossary(
