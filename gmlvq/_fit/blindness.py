@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from .._core import Array
+from .._core.metric import column_lengths
 
 _ROUNDING = 1e-12  # in a vector of length one
 
@@ -47,6 +48,15 @@ class Ignored:
         if not self:
             return rows
         return rows - rows @ self.axes.T @ self.axes
+
+    def blinded(self, omega: Array) -> Array:
+        """Return the nearest Ω that ignores these directions, and reads no further column."""
+        if not self:
+            return omega
+        used = column_lengths(omega) > 0
+        blind = np.zeros_like(omega)
+        blind[:, used] = self.within(used).removed_from(omega[:, used])
+        return blind * (column_lengths(blind) > 1e-14)
 
     def rest_of(self, basis: Array) -> Array:
         """Return an orthonormal basis for what the projection leaves of another one's span."""

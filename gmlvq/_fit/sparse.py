@@ -160,23 +160,17 @@ class Descent:
 
         Near Ω the noise acts as if each column had a variance of its own, which is greatest for the shortest.
         """
+        # From the used columns to the directions among them that Ω may see.
         room = LinearMap(null_space(ignored.axes)) if ignored else IDENTITY
         if self.problem.metric.is_diagonal or not self.settings.precondition or used.sum() > _MOST_WHITENED:
             return room, room.T
         lengths = np.maximum(column_lengths(omega)[used], _NEGLIGIBLE)
         variances = self.tau * (self.noise.ridge + lengths.sum() / lengths)
         covariance = block_sum(self.problem.table, _second_moments, used) + np.diag(variances + 0.01)
-        root = np.linalg.cholesky(room(room(covariance).T).T).T
-        return LinearMap(room.T(np.linalg.inv(root).T).T), LinearMap(room.T(root))
-
-    def _blind(self, omega: Array) -> Array:
-        """Return the nearest Ω that ignores what it must, and reads no further column."""
-        if not self.ignored:
-            return omega
-        used = column_lengths(omega) > 0
-        blind = np.zeros_like(omega)
-        blind[:, used] = self.ignored.within(used).removed_from(omega[:, used])
-        return blind * (column_lengths(blind) > 1e-14)
+        in_the_room = room(room(covariance).T).T
+        root = np.linalg.cholesky(in_the_room).T
+        forth = LinearMap(room.T(np.linalg.inv(root).T)).T
+        return forth, LinearMap(room.T(root))
 
     def _pruned(self, omega: Array) -> Array:
         """Set the negligible columns to zero, but for any that the others need in order to cancel a direction."""
@@ -184,7 +178,7 @@ class Descent:
         shortest = [_NEGLIGIBLE, *np.sort(lengths[lengths < _NEGLIGIBLE])[::-1]]
         for least in shortest:
             cut = np.where(lengths >= least, omega, 0)
-            blind = self._blind(cut)
+            blind = self.ignored.blinded(cut)
             if np.linalg.norm(blind - cut) < 10 * _NEGLIGIBLE:
                 break
         return blind

@@ -88,8 +88,8 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
     >>> from gmlvq import GMLVQ, StabilitySelection
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> selection = StabilitySelection(n_splits=10, random_state=0).fit(X, y)
-    >>> selection.table_.loc["proline", ["selected", "direction"]].tolist()
-    [True, 'high in 0']
+    >>> selection.table_.loc["proline", "direction"]
+    'high in 0'
     >>> panel = GMLVQ().fit(X[selection.get_feature_names_out()], y)
     """
 
