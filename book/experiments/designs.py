@@ -1,6 +1,6 @@
 """Kinds of table on which a selection is tried. Each function draws one, and marks its useful columns.
 
-The list was fixed before the selection's rule and constants, which were chosen on other tables.
+The list was fixed before the selection's rule and constants, which were chosen on other draws.
 """
 
 from collections.abc import Callable

@@ -85,6 +85,6 @@ def outcome(table: pd.DataFrame, false_positives: float, has_lost_sets: bool) ->
 def on_a_lost_set(members: Sequence[str], has_stand_in: bool) -> str:
     remedy = "The first stands in for them." if has_stand_in else "To keep one for a panel, set stand_ins=True."
     return (
-        f"The near-copies {_listed(members)} may be claimed as a set, but share their votes, so that none is "
-        f"selected by itself. {remedy}"
+        f"The near-copies {_listed(members)} pass as a set, with a bound of its own, but share their votes, so that "
+        f"none is selected by itself. {remedy}"
     )
