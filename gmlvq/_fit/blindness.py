@@ -8,6 +8,7 @@ from scipy.linalg import qr
 
 from .._core import Array
 from .._core.metric import column_lengths
+from .columns import Columns
 
 _ROUNDING = 1e-12  # in a vector of length one
 
@@ -26,6 +27,20 @@ class Ignored:
         scaled = directions / scale
         largest = np.abs(scaled).max(axis=1, keepdims=True)
         return cls(_orthonormal(scaled / np.where(largest > 0, largest, 1)))
+
+    @classmethod
+    def among(cls, directions: Array | None, columns: Columns, scale: Array) -> Self:
+        """Do so for the columns that vary, of which something must be left."""
+        ignored = cls.of(directions, np.where(columns.std > 0, scale, np.inf))
+        ignored._require_room(int(np.count_nonzero(columns.std)) - len(ignored))
+        return ignored
+
+    def _require_room(self, n_dimensions: int) -> None:
+        if n_dimensions <= 0:
+            raise ValueError(
+                f"The rows vary only along the {len(self)} direction(s) to ignore, so nothing is left to tell the "
+                "classes by. Ignore fewer directions, or add columns that can measure the shift, such as a reference."
+            )
 
     def __len__(self) -> int:
         return len(self.axes)
@@ -61,6 +76,7 @@ class Ignored:
     def rest_of(self, basis: Array) -> Array:
         """Return an orthonormal basis for what the projection leaves of another one's span."""
         rest = _orthonormal(self.removed_from(basis), least=1e-5)
+        self._require_room(len(rest))
         return self.removed_from(rest)  # a short remnant has magnified its rounding errors
 
 

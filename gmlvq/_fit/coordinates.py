@@ -102,9 +102,7 @@ class Coordinates:
 def scaled_columns(columns: Columns, settings: Settings) -> Coordinates:
     """Return the coordinates that only scale the columns."""
     scale = _scale(columns, settings)
-    ignored = Ignored.of(settings.ignored, np.where(columns.std > 0, scale, np.inf))
-    _require_some(int(np.count_nonzero(columns.std)) - len(ignored), ignored)
-    return Coordinates(columns, scale, ignored)
+    return Coordinates(columns, scale, Ignored.among(settings.ignored, columns, scale))
 
 
 def _scale(columns: Columns, settings: Settings) -> Array:
@@ -116,14 +114,6 @@ def _scale(columns: Columns, settings: Settings) -> Array:
         shares = columns.std[columns.std > 0] / columns.std.max()
         factor = columns.std.max() * np.sqrt(np.mean(shares**2))
     return np.full(len(columns.std), factor)
-
-
-def _require_some(n_dimensions: int, ignored: Ignored) -> None:
-    if n_dimensions <= 0:
-        raise ValueError(
-            f"The rows vary only along the {len(ignored)} direction(s) to ignore, so nothing is left to tell the "
-            "classes by. Ignore fewer directions, or add columns that can measure the shift, such as a reference."
-        )
 
 
 def choose_coordinates(description: Description, settings: Settings) -> Coordinates:
@@ -151,9 +141,8 @@ def beside_the_ignored(coordinates: Coordinates) -> Coordinates:
     if not coordinates.ignored:
         return coordinates
     require_memory(6 * coordinates.size * len(coordinates.scale), "Ignoring a direction", "Use fewer columns.")
-    basis = coordinates.ignored.rest_of(coordinates.out_of_span(np.eye(coordinates.size)))
-    _require_some(len(basis), coordinates.ignored)
-    return replace(coordinates, basis=basis)
+    span = coordinates.out_of_span(np.eye(coordinates.size))
+    return replace(coordinates, basis=coordinates.ignored.rest_of(span))
 
 
 def _shrinkage(coordinates: Coordinates, description: Description, settings: Settings) -> float:

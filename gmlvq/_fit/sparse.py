@@ -212,6 +212,21 @@ class Descent:
         return added
 
 
+def separating(problem: Posed, W: Array) -> Array:
+    """Return the first Ω, which weighs each direction, or each column, by how far the prototypes differ in it."""
+    offsets = W - W.mean(axis=0)
+    coordinates = problem.coordinates
+    if coordinates.ignored:  # the prototypes may differ in nothing else, and the axes must not then be the ignored ones
+        jitter = np.random.default_rng(0).normal(size=(len(W), len(coordinates.scale)))
+        offsets += 1e-9 * coordinates.into_span(jitter)
+    least = 1e-3 * np.linalg.norm(offsets) or 1.0  # a row that is zero would never get a gradient
+    if problem.metric.is_diagonal:
+        return np.linalg.norm(offsets, axis=0) + least
+    _, spreads, axes = np.linalg.svd(offsets, full_matrices=False)
+    rows = np.sqrt(spreads + least)[:, None] * axes
+    return rows[: min(problem.n_components, len(W) - 1)]
+
+
 def _longest_columns(omega: Array, n: int) -> Array:
     """Return Ω normalised, with zeros for all but its n longest columns."""
     lengths = column_lengths(omega)

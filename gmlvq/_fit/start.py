@@ -9,6 +9,7 @@ from .description import Description
 from .kmeans import cluster_centres
 from .problem import Posed
 from .settings import Data, Settings
+from .sparse import separating
 
 _BALANCE = 3.0  # ‖Ω‖ in whitened coordinates, which sets the curvature in Ω against that in the prototypes
 
@@ -24,7 +25,7 @@ def start(problem: Posed, data: Data, description: Description, settings: Settin
     if settings.omega_init is not None:
         omega = _given_omega(problem, settings.omega_init)
     elif settings.is_sparse:
-        omega = _separating(problem, W)
+        omega = separating(problem, W)
     else:
         omega = _euclidean(problem, description, W)
     return entered(problem, Parameters(W, omega))
@@ -98,21 +99,6 @@ def _euclidean(problem: Posed, description: Description, W: Array) -> Array:
     axes = np.sqrt(description.variances)[:, None] * coordinates.into_span(description.axes * coordinates.stretch)
     stack = np.vstack([offsets, 0.01 * axes / np.linalg.norm(axes)])
     return np.linalg.svd(stack, full_matrices=len(stack) < M).Vh[:M] / np.sqrt(M)
-
-
-def _separating(problem: Posed, W: Array) -> Array:
-    """Return an Ω that weighs each direction, or each column, by how far the prototypes differ in it."""
-    offsets = W - W.mean(axis=0)
-    coordinates = problem.coordinates
-    if coordinates.ignored:  # the prototypes may differ in nothing else, and the axes must not then be the ignored ones
-        jitter = np.random.default_rng(0).normal(size=(len(W), len(coordinates.scale)))
-        offsets += 1e-9 * coordinates.into_span(jitter)
-    least = 1e-3 * np.linalg.norm(offsets) or 1.0  # a row that is zero would never get a gradient
-    if problem.metric.is_diagonal:
-        return np.linalg.norm(offsets, axis=0) + least
-    _, spreads, axes = np.linalg.svd(offsets, full_matrices=False)
-    rows = np.sqrt(spreads + least)[:, None] * axes
-    return rows[: min(problem.n_components, len(W) - 1)]
 
 
 def _given_prototypes(problem: Posed, W: Array) -> Array:

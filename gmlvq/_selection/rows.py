@@ -97,7 +97,7 @@ def read_sample(
         design = factors.design[is_usable]
 
     columns = description.columns
-    ignored = Ignored.of(ignore, np.where(columns.std > 0, columns.std, np.inf))
+    ignored = Ignored.among(ignore, columns, columns.std)
     scores = ignored.removed_from(columns.standardised(data.table.X))
     scores[:, scores.std(axis=0) < 1e-10] = 0  # a column that is itself a direction to ignore
     weight = class_factors(class_weight, data.classes, data.sizes)[data.table.y]

@@ -98,4 +98,4 @@ def test_the_reading_path_is_as_long_as_its_page_says():
     page = (ROOT / "book" / "r7_extending.md").read_text(encoding="utf-8")
     files = re.findall(r"^\| `(\S+\.py)` \|", page, re.MULTILINE)
     n_lines = sum(len((ROOT / "gmlvq" / file).read_text(encoding="utf-8").splitlines()) for file in files)
-    assert "About 1,500 lines" in page and 1350 < n_lines < 1650
+    assert "About 1,650 lines" in page and 1550 < n_lines < 1750
