@@ -182,7 +182,9 @@ class Estimator(Predictor):
             return data, header
         if not isinstance(rows, Table):
             raise ValueError("nuisance= needs the data in memory. Fit a sample, and pass its ignored_ as ignore=.")
-        return replace(data, nuisance=read_nuisance(nuisance, len(rows.y))[are_usable(rows, header.names)]), header
+        of_all_rows = read_nuisance(nuisance, len(rows.y))
+        is_usable = are_usable(rows, header.names)
+        return replace(data, nuisance=of_all_rows[is_usable]), header
 
     def _ignoring(self, settings: Settings, header: Header, learned: Array | None) -> Settings:
         return replace(settings, ignored=stacked(read_directions(self.ignore, header), learned))

@@ -88,11 +88,16 @@ def _variable(column: pd.Series, title: str) -> pd.Series:
     numbers = column.astype("Float64").astype(float)
     if np.isinf(numbers).any():
         raise ValueError(f"The nuisance {title!r} is infinite in row {np.isinf(numbers).argmax()}. Give NaN for a gap.")
-    levels = np.unique(values.to_numpy(float))
+    return numbers.astype("category") if _are_codes(values.to_numpy(float)) else numbers
+
+
+def _are_codes(values: Array) -> bool:
+    """Whether numbers only name categories: they are whole, recur, and are few or count up from 0 or 1."""
+    levels = np.unique(values)
     are_whole = (levels == levels.round()).all()
-    are_numbered = len(levels) < len(values) / 2 and np.array_equal(levels[1:] - 1, levels[:-1]) and 1 in levels[:2]
-    is_coded = are_whole and (len(levels) <= min(_MOST_CODES, len(values) / 2) or are_numbered)
-    return numbers.astype("category") if is_coded else numbers
+    recur = len(levels) <= len(values) / 2
+    count_up = (np.diff(levels) == 1).all() and 1 in levels[:2]
+    return bool(are_whole and recur and (len(levels) <= _MOST_CODES or count_up))
 
 
 def read_nuisance(nuisance: ArrayLike, n_rows: int) -> Nuisance:

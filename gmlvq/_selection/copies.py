@@ -29,7 +29,8 @@ def find_sets(sample: Sample, proposals: Sequence[Proposal]) -> Array:
         tree = linkage(squareform(1 - sample.correlations(columns), checks=False), "complete")
         for least in (_CLOSE, _LOOSE):
             clusters = fcluster(tree, 1 - least, "distance")
-            sets = np.vstack([sets, clusters == np.flatnonzero(np.bincount(clusters) > 1)[:, None]])
+            with_company = np.flatnonzero(np.bincount(clusters) > 1)
+            sets = np.vstack([sets, clusters == with_company[:, None]])
     among_all = np.zeros((len(sets), sample.table.X.shape[1]), bool)
     among_all[:, columns] = sets
     return among_all

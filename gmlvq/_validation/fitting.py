@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logit
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -36,6 +38,13 @@ def fit_to(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseEstimat
     return copy.set_params(**asked)  # the lists of rows would be wrong for any other table
 
 
+class Guesser(DummyClassifier):
+    """Answers by the classes' shares. It gives log-odds too, since those of the other folds are pooled with them."""
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        return logit(self.predict_proba(X)[:, -1])
+
+
 def fit_or_guess(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseEstimator:
     """If a selector keeps no column, the fold still counts, with the answer that needs none."""
     try:
@@ -44,7 +53,7 @@ def fit_or_guess(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseE
         models = [part for part in _parts(estimator).values() if isinstance(part, Predictor)]
         classes, codes, sizes = np.unique(sample.y[rows], return_inverse=True, return_counts=True)
         weight = class_factors(models[-1].class_weight, classes, sizes)[codes]
-        return DummyClassifier().fit(sample.features(rows), sample.y[rows], weight)
+        return Guesser().fit(sample.features(rows), sample.y[rows], weight)
 
 
 def _handed_on(estimator: BaseEstimator, sample: Sample, rows: Array) -> dict[str, Any]:
@@ -73,14 +82,12 @@ def refuse_unreachable(estimator: BaseEstimator, sample: Sample) -> None:
     """A selector that missed the groups would break its bound, and nothing would show it."""
     if sample.groups is None and sample.nuisance is None:
         return
+    concerned = (StabilitySelection,) if sample.nuisance is None else (StabilitySelection, Predictor)
     reached = [part for _, part in _recipients(estimator)]
     parts = _parts(estimator).values()
     is_resampled = any(hasattr(part, "fit_resample") for part in parts)
     for part in parts:
-        needs_them = isinstance(part, StabilitySelection) or (
-            isinstance(part, Predictor) and sample.nuisance is not None
-        )
-        if needs_them and (is_resampled or part not in reached):
+        if isinstance(part, concerned) and (is_resampled or part not in reached):
             raise ValueError(
                 f"groups and nuisance cannot reach the {type(part).__name__} through a resampler, or within a branch. "
                 "Make it a step of a plain pipeline, and use class_weight in place of resampling."

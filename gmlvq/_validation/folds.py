@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from scipy.special import logit
 from sklearn.base import BaseEstimator
-from sklearn.dummy import DummyClassifier
 
 from .._core import Array
 from .._core.table import map_rows
@@ -19,7 +17,7 @@ from .._findings import leading
 from .._fit.model import Model
 from .._fit.outliers import are_far
 from .answers import Answers, answers_of
-from .fitting import fit_or_guess, for_baseline, recording
+from .fitting import Guesser, fit_or_guess, for_baseline, recording
 from .sample import Sample
 from .splits import Split
 from .traces import Traces, traces_of
@@ -82,7 +80,7 @@ def run_fold(
             with recording(f"the baseline {name!r}: ") as of_baseline:
                 rivals[name] = fit_or_guess(baseline, for_baseline(sample, baseline), split.train)
             warned += of_baseline
-        answered = _guessed if isinstance(fitted, DummyClassifier) else try_out
+        answered = _guessed if isinstance(fitted, Guesser) else try_out
         return replace(answered(split, fitted, rivals, sample, reference), warned=tuple(warned))
     except Exception as error:
         error.add_note(f"That was in fold {split.fold} of repeat {split.repeat}; any row is counted within it.")
@@ -131,12 +129,9 @@ def _guessed(
     """Return a fold in which no column was selected, so that nothing was learned."""
     held_out = sample.features(split.test)
     classes = reference.model.classes
-    answers = answers_of(guesser, held_out, classes)
-    if len(classes) == 2:  # the other folds are ranked by their log-odds
-        answers = replace(answers, scores=logit(answers.probabilities))
     return Fold(
         split=split,
-        answers=answers,
+        answers=answers_of(guesser, held_out, classes),
         baselines={name: answers_of(baseline, held_out, classes) for name, baseline in baselines.items()},
         certainty=np.zeros(len(split.test)),
         is_empty=np.zeros(len(split.test), bool),

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from .._core import Array
 from .._estimators.features import as_pandas, as_vector, unmasked
-from .._estimators.labels import as_labels, checked_labels
+from .._estimators.labels import as_labels, checked_labels, group_numbers
 from .._estimators.nuisance import nuisance_table
 
 
@@ -33,10 +33,7 @@ class Sample:
 
     @property
     def units(self) -> Array:
-        """Number the groups, or else the rows: whatever was sampled independently."""
-        if self.groups is None:
-            return np.arange(len(self.y))
-        return pd.factorize(self.groups)[0]
+        return group_numbers(self.groups, len(self.y))
 
     def features(self, rows: Array) -> Any:
         return _safe_indexing(self.X, rows)

@@ -104,7 +104,10 @@ def test_a_fold_with_an_empty_list_counts_as_a_guess(tmp_path):
     X[:60, :2] = np.random.default_rng(3).normal(size=(60, 2))
     X[60:, :2] *= 3
     early, late = np.arange(60), np.arange(60, 120)
-    result = validate(panel(0.01), X, y, [(early, late), (late, early)], n_permutations=2, **QUIET)
+    result = validate(
+        panel(0.01), X, y, [(early, late), (late, early)], n_permutations=2, baselines={"same": panel(0.01)}, **QUIET
+    )
+    assert result.comparison.loc["same", "auc"] == result.summary.loc["auc", "mean"]
     guessed = result.predictions.loc[late]
     assert_array_equal(guessed[["prediction", "p_1", "score"]], [[0, 0.5, 0]] * 60)
     assert any("In 1 of 2 folds no column was selected" in caution for caution in result.cautions)
