@@ -4,22 +4,25 @@ import base64
 import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
-from nbclient import NotebookClient
+
+from support import cells, running
+from support.formulas.text import BOOK
+from support.widgets import WIDGET
 
 
 def refresh(path: Path) -> None:
-    os.environ["GMLVQ_STRICT"] = "1"  # so that a false claim is never stored
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(
-        notebook, record_timing=False, store_widget_state=False, coalesce_streams=True
-    ).execute(cwd=path.parent)
+    with TemporaryDirectory() as empty:
+        folder = Path(empty) if cells.runs_alone(notebook) else path.parent
+        running.run(notebook, folder, os.environ)
     for cell in notebook.cells:
-        cell.metadata.pop("user_expressions", None)
+        cells.close(cell)
         # Without its kernel a widget shows an error, and its HTML twin a picture.
         for output in cell.get("outputs", []):
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+            output.get("data", {}).pop(WIDGET, None)
     nbformat.write(notebook, path)
     if path.stem == "00_front":  # the README shows its figure
         (png,) = (
@@ -28,14 +31,12 @@ def refresh(path: Path) -> None:
             for output in cell.get("outputs", [])
             if "image/png" in output.get("data", {})
         )
-        (path.parent / "support" / "static" / "wine.png").write_bytes(base64.b64decode(png))
+        (BOOK / "support" / "static" / "wine.png").write_bytes(base64.b64decode(png))
 
 
 if __name__ == "__main__":
-    for notebook in (
-        map(Path, sys.argv[1:])
-        if sys.argv[1:]
-        else sorted(Path(__file__).parents[1].glob("*.ipynb"))
-    ):
-        print(notebook.name, flush=True)
-        refresh(notebook)
+    running.go_unattended()  # so that a false claim is never stored
+    named = [Path(name) for name in sys.argv[1:]]
+    for path in named or sorted(BOOK.glob("*.ipynb")):
+        print(path.name, flush=True)
+        refresh(path)

@@ -1,0 +1,48 @@
+"""The parts that a cell can play in a chapter.
+
+Chapters are written in what JupyterLab shows well by itself. `support.site` turns that into web pages.
+"""
+
+import re
+
+from nbformat import NotebookNode
+
+CAPTION = "**Figure.** "  # starts the Markdown cell below a figure
+SOLUTION = "#### Solution"  # a cell of its own; the solution runs to the next heading
+_EXPRESSION = re.compile(r"\{eval\}`([^`]+)`")
+
+
+def is_folded(cell: NotebookNode) -> bool:
+    return "hide-input" in cell.metadata.get("tags", [])
+
+
+def is_caption(cell: NotebookNode) -> bool:
+    return cell.cell_type == "markdown" and cell.source.startswith(CAPTION)
+
+
+def is_solution(cell: NotebookNode) -> bool:
+    return cell.cell_type == "markdown" and cell.source == SOLUTION
+
+
+def is_heading(cell: NotebookNode) -> bool:
+    return cell.cell_type == "markdown" and cell.source.startswith("#")
+
+
+def expressions(cell: NotebookNode) -> list[str]:
+    """Return the Python expressions whose values stand in a cell's prose."""
+    return _EXPRESSION.findall(cell.source) if cell.cell_type == "markdown" else []
+
+
+def close(cell: NotebookNode) -> None:
+    """Have JupyterLab open a folded cell or a solution closed, and any other cell open."""
+    cell.metadata.pop("jupyter", None)
+    cell.metadata.pop("jp-MarkdownHeadingCollapsed", None)
+    if is_folded(cell):
+        cell.metadata["jupyter"] = {"source_hidden": True}
+    if is_solution(cell):
+        cell.metadata["jp-MarkdownHeadingCollapsed"] = True
+
+
+def runs_alone(notebook: NotebookNode) -> bool:
+    """Tell whether a notebook is to be run in an empty folder, away from the book's helpers."""
+    return notebook.metadata.get("mystnb", {}).get("execution_in_temp", False)
