@@ -1,0 +1,19 @@
+"""Shows the package's own code in a chapter."""
+
+import ast
+from importlib.resources import files
+
+from IPython.display import display
+
+
+def listing(file: str, function: str) -> None:
+    """Display a function as it stands in a file of the package."""
+    source = files("gmlvq").joinpath(file).read_text(encoding="utf-8")
+    (found,) = (
+        node
+        for node in ast.parse(source).body
+        if isinstance(node, ast.FunctionDef) and node.name == function
+    )
+    first = min(node.lineno for node in [found, *found.decorator_list])
+    code = "\n".join(source.splitlines()[first - 1 : found.end_lineno])
+    display({"text/markdown": f"```python\n{code}\n```", "text/plain": code}, raw=True)
