@@ -3,7 +3,6 @@ author: the gmlvq developers
 copyright: "2026"
 only_build_toc_files: true
 exclude_patterns: [_build, ".*", "**.ipynb_checkpoints"]
-bibtex_bibfiles: [book/references.bib]
 
 execute:
   execute_notebooks: inline
@@ -13,11 +12,10 @@ sphinx:
   extra_extensions:
     - sphinx-mathjax-offline
     - sphinx_proof
-    - sphinx_exercise
     - sphinx.ext.autodoc
     - numpydoc
   local_extensions:
-    support.build: book
+    support.site: book
   config:
     nb_execution_raise_on_error: true
     nb_eval_name_regex: ".*"
@@ -28,9 +26,10 @@ sphinx:
     nb_ipywidgets_js: {}
     nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
     html_static_path: [book/support/static]
-    html_css_files: [book.css]
-    bibtex_reference_style: label
-    bibtex_default_style: plain
+    html_css_files: [book.css, print.css]
+    html_js_files: [book.js]
+    html_copy_source: false
+    html_theme_options: {use_download_button: false}
     numpydoc_show_class_members: false
     autodoc_typehints: none
     autodoc_member_order: bysource

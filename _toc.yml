@@ -1,6 +1,9 @@
 format: jb-book
 root: book/00_front
 parts:
+  - caption: Before you start
+    chapters:
+      - file: book/00a_running
   - caption: The method
     chapters:
       - file: book/01_introduction
@@ -25,6 +28,7 @@ parts:
   - caption: Practice
     chapters:
       - file: book/08_your_data
+      - file: book/08b_further
       - file: book/09_speed
   - caption: Trusting the relevances
     chapters:

@@ -14,7 +14,7 @@ import gmlvq
 ROOT = Path(__file__).parents[1]
 # Each may import only those before it.
 ORDER = [
-    *("_files", "_numbers", "_core", "penalties", "_traits", "solvers"),
+    *("_files", "_numbers", "_progress", "_core", "penalties", "_traits", "solvers"),
     *("sklearn.cluster", "_fit"),
     *("sklearn", "pandas", "narwhals", "dask", "_estimators", "_search", "_selection"),
     *("theory", "_storage", "_tables", "pooch", "datasets"),

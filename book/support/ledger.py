@@ -68,19 +68,21 @@ def show_propositions() -> None:
     for page in PAGES:
         for proposition in propositions(page):
             backed = [claim for cited in proposition.cited if (claim := backing(page, *cited))]
-            columns = [[_mention(c) for c in backed if c.reach == reach] for reach in reaches]
-            title = f"{{prf:ref}}`{proposition.label}`: {proposition.title}"
+            columns = [[_mention(page, c) for c in backed if c.reach == r] for r in reaches]
+            title = f"[{proposition.title}]({page.name}#{proposition.label})"
             rows.append([title, *map(", ".join, columns)])
     _show("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
-def _mention(claim: Claim) -> str:
-    equation = f" {{eq}}`{claim.name}`" if claim.kind == "equation" else ""
-    return f"`{claim.name}`{equation}"
+def _mention(page: Path, claim: Claim) -> str:
+    name = f"`{claim.name}`"
+    return f"[{name}]({page.name}#{claim.name})" if claim.kind == "equation" else name
 
 
 def show_exemptions() -> None:
-    _show("\n".join(f"- Equation {{eq}}`{label}`. {why}" for label, why in EXEMPT.items()))
+    page_of = {label: page.name for page in PAGES for label in labels(page)}
+    items = [f"- [`{label}`]({page_of[label]}#{label}). {why}" for label, why in EXEMPT.items()]
+    _show("\n".join(items))
 
 
 def _show(markdown: str) -> None:

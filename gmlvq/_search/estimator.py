@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import check_scoring
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from .._core import Seed
 from .._core.checks import check_flag
@@ -22,6 +21,7 @@ from .._estimators.nuisance import read_directions
 from .._estimators.predictor import Predictor
 from .._estimators.settings import fills_empty_rows, generator_of, is_verbose
 from .._fit.model import Model
+from .._progress import gathered
 from .candidates import METRICS, candidates_for
 from .choice import chosen_place, results_of, sentence
 from .folds import read_folds
@@ -159,7 +159,7 @@ class GMLVQCV(Predictor):
         candidates = candidates_for(self.metrics, folds.data.sizes, header.n_columns, must_ignore)
         attempt = delayed(partial(try_out, folds=folds, shared=shared, scorer=scorer))
         outcomes = Parallel(self.n_jobs, return_as="generator")(map(attempt, candidates))
-        trials = list(tqdm(outcomes, "GMLVQCV", len(candidates), disable=not is_verbose(self.verbose), unit="model"))
+        trials = gathered(outcomes, "GMLVQCV", len(candidates), is_verbose(self.verbose), unit="model")
 
         results = results_of(candidates, trials, has_own_scoring=scorer is not None)
         index = chosen_place(results)

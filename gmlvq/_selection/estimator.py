@@ -12,7 +12,6 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from .._core import Array, Seed
 from .._core.checks import check_flag, check_integer, check_number
@@ -22,6 +21,7 @@ from .._estimators.header import check_header
 from .._estimators.inputs import read_features
 from .._estimators.nuisance import read_directions
 from .._estimators.settings import generator_of, is_verbose
+from .._progress import gathered
 from .copies import find_sets, set_table
 from .rows import read_sample
 from .tables import feature_table, on_a_lost_set, outcome, surest_first
@@ -145,8 +145,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         firsts = [sample.random_half(rng) for _ in range(n_splits)]
         halves = [*firsts, *(~half for half in firsts)]
         fits = Parallel(self.n_jobs, return_as="generator")(delayed(propose)(sample, half) for half in halves)
-        is_silent = not is_verbose(self.verbose)
-        proposals = list(tqdm(fits, "StabilitySelection", len(halves), disable=is_silent, unit="half"))
+        proposals = gathered(fits, "StabilitySelection", len(halves), is_verbose(self.verbose), unit="half")
 
         with computing():
             sets = find_sets(sample, proposals)

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
+
+from .._progress import gathered
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -26,7 +27,7 @@ class Workers:
             return []
         outcomes = self._outcomes(function, tasks)
         with warnings.catch_warnings():  # folds that record their warnings in threads may leave the filters astray
-            return list(tqdm(outcomes, "validate", len(tasks), leave=False, disable=not self.progress, unit=unit))
+            return gathered(outcomes, "validate", len(tasks), self.progress, unit=unit, leave=False)
 
     def _outcomes(self, function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> Iterator[Outcome]:
         first, *rest = tasks
