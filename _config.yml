@@ -34,3 +34,4 @@ sphinx:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: code
+    myst_heading_anchors: 3

@@ -1,7 +1,6 @@
 """Runs notebooks and stores their outputs: those named on the command line, or else all."""
 
 import base64
-import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +16,8 @@ def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     with TemporaryDirectory() as empty:
         folder = Path(empty) if cells.runs_alone(notebook) else path.parent
-        running.run(notebook, folder, os.environ)
+        with running.kernel_for(notebook, folder, running.unattended()) as run_from:
+            run_from(0)
     for cell in notebook.cells:
         cells.close(cell)
         # Without its kernel a widget shows an error, and its HTML twin a picture.
@@ -35,7 +35,6 @@ def refresh(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    running.go_unattended()  # so that a false claim is never stored
     named = [Path(name) for name in sys.argv[1:]]
     for path in named or sorted(BOOK.glob("*.ipynb")):
         print(path.name, flush=True)

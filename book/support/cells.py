@@ -4,6 +4,7 @@ Chapters are written in what JupyterLab shows well by itself. `support.site` tur
 """
 
 import re
+from itertools import takewhile
 
 from nbformat import NotebookNode
 
@@ -31,6 +32,12 @@ def is_heading(cell: NotebookNode) -> bool:
 def expressions(cell: NotebookNode) -> list[str]:
     """Return the Python expressions whose values stand in a cell's prose."""
     return _EXPRESSION.findall(cell.source) if cell.cell_type == "markdown" else []
+
+
+def prose_below(notebook: NotebookNode, code: NotebookNode) -> list[NotebookNode]:
+    """Return the Markdown cells between a code cell and the next."""
+    place = [cell.id for cell in notebook.cells].index(code.id)
+    return list(takewhile(lambda cell: cell.cell_type == "markdown", notebook.cells[place + 1 :]))
 
 
 def close(cell: NotebookNode) -> None:

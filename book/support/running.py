@@ -1,7 +1,8 @@
 """Runs a notebook with no reader there, as the tests, the build and the refresh do."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib.font_manager  # noqa: F401
@@ -13,15 +14,17 @@ from . import cells
 from .claims import STRICT
 
 
-def go_unattended() -> None:
-    """Set the environment that kernels inherit from this process.
+def unattended() -> dict[str, str]:
+    """Return the environment for a kernel.
 
     Importing Matplotlib's font manager has already found it a folder that it can write to, and
     filled its cache. So no kernel warns of either.
     """
-    os.environ[STRICT] = "1"
-    os.environ["TQDM_DISABLE"] = "1"  # progress bars differ from run to run
-    os.environ.pop("MPLBACKEND", None)  # under any other than the kernel's own, figures vanish
+    return os.environ | {
+        STRICT: "1",
+        "TQDM_DISABLE": "1",  # progress bars differ from run to run
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # or else figures vanish
+    }
 
 
 def evaluate(kernel: BlockingKernelClient, cell: NotebookNode) -> list[NotebookNode]:
@@ -35,14 +38,26 @@ def evaluate(kernel: BlockingKernelClient, cell: NotebookNode) -> list[NotebookN
     return [from_dict({"expression": key, "result": results[key]}) for key in asked]
 
 
-def run(notebook: NotebookNode, folder: Path, environment: Mapping[str, str]) -> None:
-    """Run all cells in a new kernel, and put their outputs and the prose's values in place."""
+@contextmanager
+def kernel_for(
+    notebook: NotebookNode, folder: Path, environment: Mapping[str, str]
+) -> Iterator[Callable[[int], None]]:
+    """Start a kernel, and yield a function that runs the cells from a given one on.
+
+    It puts their outputs and the prose's values in place.
+    """
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
     with client.setup_kernel(cwd=str(folder), env=dict(environment)):
         kernel = client.km.blocking_client()
-        for index, cell in enumerate(notebook.cells):
-            client.execute_cell(cell, index, client.code_cells_executed + 1)
-            cell.metadata.pop("user_expressions", None)
-            if cells.expressions(cell):
-                cell.metadata["user_expressions"] = evaluate(kernel, cell)
-        kernel.stop_channels()
+
+        def run_from(start: int) -> None:
+            for index, cell in enumerate(notebook.cells[start:], start):
+                client.execute_cell(cell, index, client.code_cells_executed + 1)
+                cell.metadata.pop("user_expressions", None)
+                if cells.expressions(cell):
+                    cell.metadata["user_expressions"] = evaluate(kernel, cell)
+
+        try:
+            yield run_from
+        finally:
+            kernel.stop_channels()

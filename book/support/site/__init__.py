@@ -14,8 +14,7 @@ from .pages import translate
 
 def setup(app: Sphinx) -> dict[str, Any]:
     # The kernels inherit this, however the build is started.
-    running.go_unattended()
-    os.environ[FOR_THE_SITE] = "1"
+    os.environ.update(running.unattended() | {FOR_THE_SITE: "1"})
 
     app.connect("source-read", translate)
     app.add_post_transform(LinksToLabels)

@@ -1,5 +1,6 @@
 """Gives a chapter's captions and solutions the form that they have on a web page."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,6 +10,9 @@ from nbformat.v4 import new_markdown_cell
 from sphinx.application import Sphinx
 
 from .. import cells
+
+# Such a caption gives its figure a label, as thesis-figure-4, to which the map of the sources links.
+_AFTER_A_SOURCE = re.compile(r"version of the (?P<source>thesis|paper)'s Figure (?P<number>\d+)")
 
 
 def translate(app: Sphinx, docname: str, source: list[str]) -> None:
@@ -23,6 +27,8 @@ def _with_figures(chapter: list[NotebookNode]) -> list[NotebookNode]:
     for drawing, below in pairwise(chapter):
         if cells.is_caption(below):
             figure = {"caption": below.source.removeprefix(cells.CAPTION)}
+            if found := _AFTER_A_SOURCE.search(below.source):
+                figure["name"] = f"{found['source']}-figure-{found['number']}"
             drawing.metadata.setdefault("mystnb", {}).setdefault("figure", {}).update(figure)
     return [cell for cell in chapter if not cells.is_caption(cell)]
 
