@@ -3,10 +3,13 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 READY := .venv/.ready
 
-.PHONY: book test lab refresh lint browser-test faults
+.PHONY: book pdf test lab refresh lint reader-test browser-test faults
 
 book: $(READY)
 	.venv/bin/jupyter-book build . --all --warningiserror --keep-going
+
+pdf: book
+	.venv/bin/python book/pdf.py
 
 test: $(READY)
 	.venv/bin/pytest --nbval -n 2 --dist loadfile
@@ -15,12 +18,15 @@ lab: $(READY)
 	.venv/bin/jupyter lab book
 
 refresh: $(READY)
-	.venv/bin/python book/support/refresh.py $(NOTEBOOKS)
+	.venv/bin/python book/refresh.py $(NOTEBOOKS)
 
 lint: $(READY)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+reader-test: $(READY)
+	.venv/bin/pytest -m reader -n 2 tests/reader
 
 browser-test: $(READY)
 	.venv/bin/pytest -m browser tests/browser
@@ -31,7 +37,7 @@ faults: $(READY)
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
 # An environment that an older Python made, or that was left half made, is made anew.
-$(READY): requirements.txt pyproject.toml
+$(READY): requirements.txt book/requirements.txt pyproject.toml
 	@{ .venv/bin/python $(IS_RECENT) && test -x .venv/bin/pip; } 2>/dev/null || rm -rf .venv
 	@test -d .venv || $(PYTHON) $(IS_RECENT) || \
 		{ echo "gmlvq needs Python 3.11 or later, which $(PYTHON) is not. Name one: make PYTHON=python3.12" >&2; exit 1; }

@@ -35,8 +35,9 @@ def test_a_lean_import_and_a_fit_with_nowhere_to_cache(tmp_path):
 @pytest.mark.skipif(not (shutil.which("make") and shutil.which("sh")), reason="needs make")
 @pytest.mark.parametrize("has_leftover", [False, True])
 def test_make_refuses_an_old_python_and_leaves_no_environment_of_it(tmp_path, has_leftover):
-    for name in ("Makefile", "requirements.txt", "pyproject.toml"):
-        shutil.copy(ROOT.parent / name, tmp_path)
+    (tmp_path / "book").mkdir()
+    for name in ("Makefile", "requirements.txt", "book/requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT.parent / name, tmp_path / name)
     # This Python, which believes that it is version 3.9.
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9, 0)")
     old = tmp_path / "python3.9"

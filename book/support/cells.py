@@ -37,7 +37,9 @@ def expressions(cell: NotebookNode) -> list[str]:
 def prose_below(notebook: NotebookNode, code: NotebookNode) -> list[NotebookNode]:
     """Return the Markdown cells between a code cell and the next."""
     place = [cell.id for cell in notebook.cells].index(code.id)
-    return list(takewhile(lambda cell: cell.cell_type == "markdown", notebook.cells[place + 1 :]))
+    return list(
+        takewhile(lambda cell: cell.cell_type == "markdown", notebook.cells[place + 1 :])
+    )
 
 
 def close(cell: NotebookNode) -> None:

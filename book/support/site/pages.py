@@ -12,7 +12,9 @@ from sphinx.application import Sphinx
 from .. import cells
 
 # Such a caption gives its figure a label, as thesis-figure-4, to which the map of the sources links.
-_AFTER_A_SOURCE = re.compile(r"version of the (?P<source>thesis|paper)'s Figure (?P<number>\d+)")
+_AFTER_A_SOURCE = re.compile(
+    r"version of the (?P<source>thesis|paper)'s Figure (?P<number>\d+)"
+)
 
 
 def translate(app: Sphinx, docname: str, source: list[str]) -> None:
