@@ -17,6 +17,10 @@ def is_folded(cell: NotebookNode) -> bool:
     return "hide-input" in cell.metadata.get("tags", [])
 
 
+def is_open_code(cell: NotebookNode) -> bool:
+    return cell.cell_type == "code" and not is_folded(cell)
+
+
 def is_caption(cell: NotebookNode) -> bool:
     return cell.cell_type == "markdown" and cell.source.startswith(CAPTION)
 

@@ -14,6 +14,6 @@ def listing(file: str, function: str) -> None:
         for node in ast.parse(source).body
         if isinstance(node, ast.FunctionDef) and node.name == function
     )
-    first = min(node.lineno for node in [found, *found.decorator_list])
+    first = min((line.lineno for line in found.decorator_list), default=found.lineno)
     code = "\n".join(source.splitlines()[first - 1 : found.end_lineno])
     display({"text/markdown": f"```python\n{code}\n```", "text/plain": code}, raw=True)

@@ -48,6 +48,7 @@ def kernel_for(
     """
     client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
     with client.setup_kernel(cwd=str(folder), env=dict(environment)):
+        assert client.km is not None
         kernel = client.km.blocking_client()
 
         def run_from(start: int) -> None:

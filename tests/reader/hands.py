@@ -31,7 +31,7 @@ def read(path):
 
 
 def open_cells(notebook):
-    return {i: cell for i, cell in enumerate(notebook.cells) if cell.cell_type == "code" and not cells.is_folded(cell)}
+    return {i: cell for i, cell in enumerate(notebook.cells) if cells.is_open_code(cell)}
 
 
 def invited(notebook):
