@@ -29,7 +29,7 @@ reader-test: $(READY)
 	.venv/bin/pytest -m reader -n 2 tests/reader
 
 browser-test: $(READY)
-	.venv/bin/pytest -m browser tests/browser
+	.venv/bin/pytest -m browser -n 2 --dist loadfile tests/browser
 
 faults: $(READY)
 	cd book && ../.venv/bin/python -m experiments.faults

@@ -16,7 +16,9 @@ from support.chromium import launched
 ROOT = Path(__file__).resolve().parents[1]
 SITE = ROOT / "_build" / "html"
 TARGET = ROOT / "_build" / "gmlvq-book.pdf"
-FOOTER = '<div style="width: 100%; text-align: center; font-size: 8pt" class="pageNumber"></div>'
+FOOTER = (
+    '<div style="width: 100%; text-align: center; font-size: 8pt" class="pageNumber"></div>'
+)
 
 SHOW = """async (book) => {
     const article = document.querySelector("article");
@@ -122,6 +124,8 @@ if __name__ == "__main__":
     with launched() as browser:
         page = browser.new_page()
         show_book(page)
-        page.evaluate(NUMBER, page_numbers(printed(page)))  # only a first printing can tell them
+        page.evaluate(
+            NUMBER, page_numbers(printed(page))
+        )  # only a first printing can tell them
         TARGET.write_bytes(printed(page))
     print(TARGET)

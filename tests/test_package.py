@@ -32,6 +32,15 @@ def test_a_lean_import_and_a_fit_with_nowhere_to_cache(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+@pytest.mark.parametrize("is_disabled", [False, True])
+def test_a_progress_bar_heeds_tqdms_own_switch(is_disabled):
+    environment = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
+    environment |= {"TQDM_DISABLE": "1"} if is_disabled else {}
+    script = "from gmlvq._progress import gathered; print(gathered(range(3), 'folds', 3, is_shown=True))"
+    run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert run.stdout == "[0, 1, 2]\n" and ("folds" in run.stderr) != is_disabled
+
+
 @pytest.mark.skipif(not (shutil.which("make") and shutil.which("sh")), reason="needs make")
 @pytest.mark.parametrize("has_leftover", [False, True])
 def test_make_refuses_an_old_python_and_leaves_no_environment_of_it(tmp_path, has_leftover):

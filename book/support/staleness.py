@@ -1,8 +1,17 @@
-"""Finds stored numbers that a notebook no longer gives. nbval itself compares plain outputs."""
+"""Finds stored numbers that a notebook no longer gives. nbval itself compares plain outputs.
 
-from collections.abc import Iterator, Sequence
+Another processor rounds differently, and a long run of a solver magnifies that. So the words must
+be the same, and the numbers nearly so.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 
 from nbformat import NotebookNode
+
+_NUMBER = re.compile(r"((?:[-−](?=\d))?\d+(?:\.\d+)?(?:(?:×10)?[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)?)")
+_PLAIN = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789")
 
 
 def in_prose(cell: NotebookNode, fresh: Sequence[NotebookNode]) -> Iterator[str]:
@@ -12,13 +21,13 @@ def in_prose(cell: NotebookNode, fresh: Sequence[NotebookNode]) -> Iterator[str]
     }
     for value in fresh:
         was, now = stored.get(value.expression, "nothing"), value.result.data["text/plain"]
-        if not agree(was, now):
+        if not _agree(was, now, _near_in_prose):
             yield f"{value.expression} is stored as {was}, but gives {now}"
 
 
 def in_checks(stored: Sequence[NotebookNode], fresh: Sequence[NotebookNode]) -> Iterator[str]:
     for was, now in zip(_markdown(stored), _markdown(fresh), strict=True):
-        if not agree(was, now):
+        if not _agree(was, now, _near_in_a_check):
             yield f"“{was}” is stored, but the cell gives “{now}”"
 
 
@@ -27,5 +36,25 @@ def _markdown(outputs: Sequence[NotebookNode]) -> list[str]:
     return [data["text/markdown"] for data in shown if "text/markdown" in data]
 
 
-def agree(was: str, now: str) -> bool:
-    return was == now
+def _agree(was: str, now: str, are_near: Callable[[Decimal, Decimal], bool]) -> bool:
+    stored, fresh = _NUMBER.split(was), _NUMBER.split(now)  # words and numbers, by turns
+    numbers = zip(map(_value, stored[1::2]), map(_value, fresh[1::2]), strict=True)
+    return stored[::2] == fresh[::2] and all(are_near(*pair) for pair in numbers)
+
+
+def _value(number: str) -> Decimal:
+    """Read a number as `claims.number` writes it."""
+    with_exponent = re.sub(r"(×?)10(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])", lambda ten: "e" if ten[1] else "1e", number)
+    return Decimal(with_exponent.translate(_PLAIN))
+
+
+def _near_in_prose(was: Decimal, now: Decimal) -> bool:
+    """Allow two in the last digit, unless that is over a twentieth."""
+    last_digit = Decimal(1).scaleb(int(was.as_tuple().exponent))
+    return abs(now - was) <= min(2 * last_digit, abs(was) / 20)
+
+
+def _near_in_a_check(was: Decimal, now: Decimal) -> bool:
+    """Allow a fifth, and any change in what is left over from a solver's tolerance."""
+    larger = max(abs(was), abs(now))
+    return abs(now - was) <= larger / 5 or larger < 1e-4

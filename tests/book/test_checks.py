@@ -71,8 +71,9 @@ def project(tmp_path):
     return tmp_path
 
 
-def run(project, *command):
-    outcome = subprocess.run([sys.executable, *command], cwd=project, env=LENIENT, capture_output=True, text=True)
+def run(project, *command, **variables):
+    environment = LENIENT | variables
+    outcome = subprocess.run([sys.executable, *command], cwd=project, env=environment, capture_output=True, text=True)
     return outcome.returncode, outcome.stdout + outcome.stderr
 
 
@@ -100,7 +101,7 @@ def test_a_reader_is_told_and_the_chapter_runs_on(project):
     "command",
     [
         ("-c", "from jupyter_book.cli.main import main; main()", "build", "."),
-        ("book/support/refresh.py",),
+        ("book/refresh.py",),
     ],
     ids=["build", "refresh"],
 )
@@ -129,6 +130,20 @@ def test_under_nbval_a_false_claim_and_a_changed_sign_fail_and_another_layout_pa
     assert ("PASSED", "relaid") in outcomes
     assert "FalseClaim" in printed and "0.5 is not below 0.1" in printed
     assert "Equation (gradient-omega) does not hold" in printed
+
+
+def test_nbval_finds_a_stale_number_in_the_prose_and_needs_nothing_of_matplotlibs_settings(project):
+    notebook = nbformat.read(BOOK / "01_introduction.ipynb", as_version=4)
+    cell = next(cell for cell in notebook.cells if "user_expressions" in cell.metadata)
+    del notebook.cells[notebook.cells.index(cell) + 1 :]
+    nbformat.write(notebook, project / "book" / "fresh.ipynb")
+    cell.metadata.user_expressions[0].result.data["text/plain"] = "'99.9%'"
+    nbformat.write(notebook, project / "book" / "stale.ipynb")
+
+    no_folder = str(project / "pyproject.toml" / "matplotlib")  # not even the superuser can make it
+    _, printed = run(project, "-m", "pytest", "--nbval", "-rA", "book", MPLCONFIGDIR=no_folder, MPLBACKEND="Agg")
+    assert set(re.findall(r"^FAILED book/([a-z]+)", printed, re.M)) == {"stale"}
+    assert "PASSED book/fresh" in printed and "is stored as '99.9%'" in printed
 
 
 def test_a_display_that_no_check_reads_is_noticed(tmp_path):

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
@@ -10,7 +11,7 @@ import pytest
 import yaml
 
 import gmlvq
-from support import ledger
+from support import cells, ledger
 from support.formulas import text
 
 ROOT = Path(__file__).parents[2]
@@ -45,10 +46,11 @@ def test_only_sliders_escape_the_comparison_of_outputs(path):
 
 @each_notebook
 def test_every_figure_has_a_caption(path):
-    for cell in code_cells(path):
-        if any("image/png" in output.get("data", {}) for output in cell.outputs):
-            assert cell.metadata.mystnb.figure.caption
-            assert len(cell.outputs) == 1, "each further output would get the caption too"
+    for cell, below in pairwise([*nbformat.read(path, as_version=4).cells, nbformat.v4.new_markdown_cell()]):
+        shown = [output.get("data", {}) for output in cell.get("outputs", [])]
+        is_figure = any("image/png" in data or "<img" in data.get("text/html", "") for data in shown)
+        assert cells.is_caption(below) == is_figure
+        assert not is_figure or len(cell.outputs) == 1, "each further output would get the caption too"
 
 
 def test_the_reference_lists_every_public_name():

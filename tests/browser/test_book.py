@@ -1,39 +1,25 @@
-"""The built book in Chromium, served on loopback. Run `make book`, then `make browser-test`."""
+"""The built book in Chromium, served on loopback. Run `make pdf`, then `make browser-test`."""
 
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+from pdf import ROOT, SITE
+from support import cells
 
 pytestmark = pytest.mark.browser
-ROOT = Path(__file__).parents[2]
-SITE = ROOT / "_build" / "html"
 SOURCES = sorted(path for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
 each_page = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture(scope="module")
-def site():
-    assert SITE.exists(), "Build the book first."
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=SITE)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+ALL_THAT_SCROLLS_SAYS_SO = """[...document.querySelectorAll("article :is(div.math, div.math > mjx-container)")]
+    .every((box) => box.scrollWidth <= box.clientWidth + 2 || box.closest(".scrolls"))"""
 
 
 @pytest.fixture
 def page(browser, site):
     """A phone-sized page on which no request may leave the site or fail."""
-    page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page, faults = browser.new_page(viewport={"width": 390, "height": 800}, has_touch=True), []
     page.route(lambda url: not url.startswith(site), lambda route: (faults.append(route.request.url), route.abort()))
     page.on("response", lambda response: response.ok or faults.append(response.url))
     yield page
@@ -55,12 +41,53 @@ def test_formulas_images_and_sliders(page, site, source):
     assert page.evaluate("[...document.images].filter(image => !image.naturalWidth).map(image => image.src)") == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
+    written = source.read_text(encoding="utf-8")
+    pictures = page.locator("article figure:has(figcaption) img:visible")
+    assert pictures.count() == written.count(f'"{cells.CAPTION}')
+    assert page.locator("details.solution:not([open])").count() == written.count(f'"{cells.SOLUTION}"')
     sliders = page.locator(".slider").all()
-    assert len(sliders) == (source.read_text(encoding="utf-8").count('"slider(') if source.suffix == ".ipynb" else 0)
+    assert len(sliders) == written.count('"slider(')
     for slider in sliders:
-        before = slider.locator("img:visible").get_attribute("src")
-        slider.locator("input").press("ArrowRight")
+        control, before = slider.locator("input"), slider.locator("img:visible").get_attribute("src")
+        control.press("ArrowRight")
         assert slider.locator("img:visible").get_attribute("src") != before
+        assert control.get_attribute("aria-valuetext") == slider.locator("output").inner_text()
+        assert control.bounding_box()["width"] > 200
+    page.wait_for_function(ALL_THAT_SCROLLS_SAYS_SO)
+
+
+def test_a_wide_formula_says_that_it_scrolls_until_there_is_room(page, site):
+    page.goto(f"{site}book/03_3_new_problem.html")
+    wide = page.locator("div.math.scrolls")
+    assert "scroll" in wide.first.evaluate("formula => getComputedStyle(formula, '::after').content")
+    page.set_viewport_size({"width": 1600, "height": 800})
+    expect(wide).to_have_count(0)
+
+
+def test_a_figure_enlarges_on_a_tap_and_closes_on_another(page, site):
+    page.goto(f"{site}book/02_gmlvq.html")
+    picture, enlarged = page.locator("article figure > img").last, page.locator("dialog.enlarged img")
+    picture.tap()
+    assert enlarged.bounding_box()["width"] > 1.8 * picture.bounding_box()["width"]
+    page.get_by_role("button", name="Close").tap()
+    expect(enlarged).to_have_count(0)
+
+
+def test_a_solution_opens_where_it_is(page, site):
+    page.goto(f"{site}book/02_gmlvq.html")
+    solution = page.locator("details.solution").first
+    expect(solution.locator("p").first).to_be_hidden()
+    solution.locator("summary").first.tap()
+    expect(solution.locator("p").first).to_be_in_viewport()
+    assert "#" not in page.url
+
+
+def test_the_map_of_the_sources_leads_to_the_very_algorithm(page, site):
+    page.goto(f"{site}book/r6_map.html")
+    page.get_by_role("link", name="Algorithm 2").tap()
+    page.wait_for_url("**#thesis-algorithm-2")
+    page.evaluate("MathJax.startup.promise")
+    expect(page.locator("#thesis-algorithm-2")).to_be_in_viewport()
 
 
 @each_page
@@ -79,6 +106,13 @@ def test_links_lead_somewhere(source):
 def test_search_finds_a_term(page, site):
     page.goto(f"{site}search.html?q=Wolfe")
     assert "Quasi-Newton" in page.locator("#search-results a[href*='04_1b']").first.inner_text()
+
+
+def test_search_shows_no_latex(page, site):
+    page.goto(f"{site}search.html?q=eigenvector")
+    excerpts = page.locator("#search-results .context")
+    excerpts.nth(4).wait_for()
+    assert [text for text in excerpts.all_inner_texts() if "\\" in text] == []
 
 
 def test_the_menu_opens_on_a_phone(page, site):

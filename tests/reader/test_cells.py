@@ -1,0 +1,68 @@
+"""What can be told of a chapter without running it."""
+
+import re
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from reader import hands, names
+from support import cells
+from support.formulas.text import BOOK
+from support.widgets import WIDGET
+
+each_notebook = pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)
+each_chapter = pytest.mark.parametrize("path", hands.CHAPTERS, ids=lambda path: path.stem)
+HAS_A_KNOB = re.compile(r"seed|gamma|random_state|default_rng|prototypes_per|LVQ\(|plain\(")
+
+
+def notebook_of(*sources):
+    """Return a notebook of code cells. Those that start with a comment are folded."""
+    tagged = ((source, ["hide-input"] * source.startswith("#")) for source in sources)
+    return new_notebook(cells=[new_code_cell(source, metadata={"tags": tags}) for source, tags in tagged])
+
+
+@each_notebook
+def test_open_cells_need_no_name_from_a_folded_one(path):
+    assert names.taken_from_folded_cells(hands.read(path)) == set()
+
+
+def test_a_name_from_a_folded_cell_is_noticed():
+    notebook = notebook_of("#\nimport os\na = b = 1", "b = 2\ndef f(): return a", "print(os, b, f())")
+    assert names.taken_from_folded_cells(notebook) == {"a"}
+
+
+@each_chapter
+def test_running_on_from_a_knob_meets_no_value_of_a_later_cell(path):
+    notebook = hands.read(path)
+    starts = {i for i, cell in hands.open_cells(notebook).items() if HAS_A_KNOB.search(cell.source)}
+    starts |= {experiment.cell for experiment in hands.invited(notebook)}
+    assert {start: stale for start in starts if (stale := names.stale_from(notebook, start))} == {}
+
+
+def test_a_value_of_a_later_cell_is_noticed():
+    notebook = notebook_of("X = 1", "model = fit(X)", "X = 2")
+    assert [names.stale_from(notebook, start) for start in range(3)] == [set(), {"X"}, set()]
+
+
+@each_chapter
+def test_a_chapter_invites_two_or_three_experiments(path):
+    assert len(hands.invited(hands.read(path))) in (2, 3)
+
+
+@each_notebook
+def test_a_stored_chapter_reads_well_before_it_is_run(path):
+    for cell in hands.read(path).cells:
+        stored = [value.expression for value in cell.metadata.get("user_expressions", [])]
+        assert set(stored) == set(cells.expressions(cell))
+        assert cell.metadata.get("jupyter", {}).get("source_hidden", False) == cells.is_folded(cell)
+        assert cell.metadata.get("jp-MarkdownHeadingCollapsed", False) == cells.is_solution(cell)
+        for output in cell.get("outputs", []):
+            assert WIDGET not in output.get("data", {})
+            assert output.get("data", {}).get("text/html", "").count("<img") <= 1
+
+
+@each_notebook
+def test_the_prose_uses_nothing_that_only_sphinx_knows(path):
+    prose = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
+    assert re.findall(r"\{(cite[:\w]*|ref|numref|doc|exercise|solution)[\w-]*\}", prose) == []
