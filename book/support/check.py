@@ -68,7 +68,7 @@ def less(words: str, *chain: ArrayLike, name: str | None = None) -> None:
         while digits < 17 and len({number(x, digits) for x in closest}) < len(set(closest)):
             digits += 1
         shown = [
-            number(x, digits) if _is_bound(given) else f"**{number(x, digits)}**"
+            number(x, 4) if _is_bound(given) else f"**{number(x, digits)}**"
             for x, given in zip(closest, chain, strict=True)
         ]
         for i, (low, high) in enumerate(pairwise(closest)):

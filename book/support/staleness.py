@@ -44,7 +44,9 @@ def _agree(was: str, now: str, are_near: Callable[[Decimal, Decimal], bool]) -> 
 
 def _value(number: str) -> Decimal:
     """Read a number as `claims.number` writes it."""
-    with_exponent = re.sub(r"(×?)10(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])", lambda ten: "e" if ten[1] else "1e", number)
+    with_exponent = re.sub(
+        r"(×?)10(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])", lambda ten: "e" if ten[1] else "1e", number
+    )
     return Decimal(with_exponent.translate(_PLAIN))
 
 

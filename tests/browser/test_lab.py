@@ -1,5 +1,6 @@
 """From the site's download to a moved slider, as the page "Running the book" says. It installs with pip."""
 
+import ast
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from support import cells
 pytestmark = pytest.mark.browser
 CHAPTER = "02_gmlvq.ipynb"
 MINUTES = 60_000
+LAPTOP = {"width": 1200, "height": 800}
 #: Nothing of the repository, and nothing of this user's Jupyter, may help.
 NOT_INHERITED = ("PYTHONPATH", "VIRTUAL_ENV", "GMLVQ", "JUPYTER", "MPL", "TQDM")
 
@@ -70,16 +72,22 @@ def lab(browser, folder, tmp_path_factory):
 @pytest.fixture
 def open_chapter(browser, lab):
     url, token = lab
-    # JupyterLab draws only the cells that are near the window, so this one is as tall as a chapter.
-    page = browser.new_page(viewport={"width": 1200, "height": 16_000})
+    page = browser.new_page(viewport=LAPTOP)
 
     def open_chapter(name):
         page.goto(f"{url}lab/tree/{name}?token={token}&reset")
-        expect(page.locator(".jp-StatusBar-Widget, #jp-main-statusbar").first).to_contain_text("Idle", timeout=MINUTES)
+        expect(page.locator("#jp-main-statusbar")).to_contain_text("Idle", timeout=2 * MINUTES)
         return page
 
     yield open_chapter
     page.close()
+
+
+def read_all(page):
+    """Bring the whole chapter into view, since JupyterLab draws only the cells near the window."""
+    page.set_viewport_size(LAPTOP | {"height": 16_000})
+    expect(page.locator(".jp-Notebook")).to_contain_text("Exercise 1", timeout=MINUTES)
+    return page.locator(".jp-Notebook")
 
 
 def run_all(page):
@@ -87,25 +95,82 @@ def run_all(page):
     page.locator(".lm-Menu-itemLabel").get_by_text("Run All Cells", exact=True).click()
     busy = page.locator(".jp-InputPrompt", has_text="[*]")
     busy.first.wait_for(state="attached")
+    read_all(page)
     expect(busy).to_have_count(0, timeout=5 * MINUTES)
 
 
 def replace(page, old, new):
     """Type a change into the open cell that holds some text."""
-    editor = page.locator(".jp-CodeCell .cm-content", has_text=old).first
+    editor = read_all(page).locator(".jp-CodeCell .cm-content", has_text=old)
     source = "\n".join(editor.locator(".cm-line").all_text_contents())
     editor.click()
     page.keyboard.press("ControlOrMeta+A")
     page.keyboard.insert_text(source.replace(old, new))
+    page.set_viewport_size(LAPTOP)
 
 
-def numbers_in_prose(page):
-    return page.locator(".jp-MarkdownCell .myst-RenderedExpression:visible").all_inner_texts()
+def cell_with(notebook, text):
+    return notebook.locator(".jp-Cell", has_text=text).first
+
+
+def picture_above(notebook, caption):
+    return cell_with(notebook, caption).locator("xpath=preceding-sibling::*[1]").locator("img")
 
 
 def test_an_untrusted_chapter_reads_well_before_it_is_run(open_chapter):
     page, stored = open_chapter(CHAPTER), read(ROOT / "book" / CHAPTER).cells
-    expect(page.locator("[title*='Notebook trusted'], [title*='cell not trusted'], [title*='code cells trusted']")).to_have_count(1)
-    notebook = page.locator(".jp-Notebook")
-    expect(notebook).to_contain_text("Exercise 1")
-    page.pause_here = None
+    notebook = read_all(page)
+    expect(page.get_by_title("Notebook not trusted: 0 of")).to_have_count(1)
+
+    expect(cell_with(notebook, "tasting notes")).to_contain_text(re.compile(r"The error is \d\.\d%\."))
+    expect(cell_with(notebook, "2.3.4 Solving it")).to_contain_text("(Schneider et al., 2009). By Proposition 1 we")
+    n_figures = sum(map(cells.is_caption, stored))
+    expect(notebook.locator("img:visible")).to_have_count(n_figures)
+    expect(notebook.locator("strong:visible", has_text="Figure.")).to_have_count(n_figures)
+    expect(notebook.get_by_text("Run the chapter to get the slider")).to_have_count(2)
+    expect(notebook.get_by_role("heading", name="Solution")).to_have_count(2)
+    assert "With standardising, nothing." in "".join(cell.source for cell in stored)
+    assert "With standardising, nothing." not in notebook.inner_text()
+    assert not re.search(r'f"\{|\{(eval|eq|prf|cite)|Unknown', notebook.inner_text())
+
+
+def test_a_changed_chapter_runs_and_its_slider_moves(open_chapter):
+    page = open_chapter(CHAPTER)
+    notebook = read_all(page)
+    prose, picture = cell_with(notebook, "tasting notes"), picture_above(notebook, "The wine model. Left")
+    text_before, picture_before = prose.text_content(), picture.get_attribute("src")
+    assert "✗" not in notebook.inner_text()
+
+    replace(page, "prototypes_per_class=1, gamma=5", "prototypes_per_class=3, gamma=50")
+    run_all(page)
+    expect(notebook.locator("[data-mime-type$=stderr]")).to_have_count(0)
+    expect(prose).not_to_have_text(text_before)
+    expect(prose).to_contain_text(re.compile(r"The error is \d\.\d%\."))
+    expect(picture).not_to_have_attribute("src", picture_before)
+    expect(notebook).to_contain_text("This claim does not hold here: “Two eigenvalues hold over 99%”")
+
+    slider = notebook.locator(".widget-vbox").first
+    frame = slider.locator("img").get_attribute("src")
+    slider.get_by_role("slider").press("ArrowRight")
+    expect(slider.locator(".widget-readout")).to_have_text("60")
+    expect(slider.locator("img")).not_to_have_attribute("src", frame, timeout=MINUTES)
+
+
+def test_a_file_that_fails_leaves_no_numbers_of_the_last_one(open_chapter):
+    page = open_chapter("08_your_data.ipynb")
+    outputs = read_all(page).locator(".jp-OutputArea-output")
+    assert outputs.count() > 5
+    replace(page, "FILE = example()", 'FILE = "no such table.csv"')
+    run_all(page)
+    expect(outputs).to_have_count(1)
+    expect(outputs).to_contain_text("no such table.csv")
+
+
+def test_the_download_has_all_that_any_chapter_imports(lab, folder, tmp_path):
+    book = folder / "gmlvq-book" / "book"
+    notebooks = [read(path) for path in book.glob("*.ipynb")]
+    assert len(notebooks) == len(list((ROOT / "book").glob("*.ipynb")))
+    code = "\n".join(cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code")
+    imports = [ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)]
+    python = book.parent / ".venv" / "bin" / "python"
+    subprocess.run([python, "-c", "\n".join(imports)], cwd=book, env=environment(tmp_path), check=True)
