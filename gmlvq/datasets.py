@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pooch
 from sklearn.utils import Bunch
 
 from ._core import Array, Seed
@@ -99,6 +98,8 @@ def _sha256(content: bytes) -> str:
 
 
 def _fetch(folder: str, name: str, is_equivalent: Callable[[Path], bool] = lambda path: False) -> Path:
+    import pooch  # not sooner, since importing it warns in a notebook that has no widgets
+
     local = os.environ.get("GMLVQ_DATA")
     root = Path(local or pooch.os_cache("gmlvq")).expanduser().resolve()
     path = root / folder / name

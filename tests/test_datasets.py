@@ -9,6 +9,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
+import pooch
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -30,7 +31,7 @@ def server(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(content)
         monkeypatch.setitem(datasets._SHA256, name, hashlib.sha256(content).hexdigest())
     monkeypatch.setattr(datasets, "_URLS", dict.fromkeys(datasets._URLS, f"http://127.0.0.1:{server.server_port}/"))
-    monkeypatch.setattr(datasets.pooch, "os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("GMLVQ_DATA", raising=False)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -32,6 +32,11 @@ def test_a_lean_import_and_a_fit_with_nowhere_to_cache(tmp_path):
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+def test_reading_a_table_loads_nothing_that_asks_for_widgets():
+    script = "import sys, gmlvq.datasets, gmlvq.plots; from gmlvq import validate; print('tqdm.auto' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
 @pytest.mark.parametrize("is_disabled", [False, True])
 def test_a_progress_bar_heeds_tqdms_own_switch(is_disabled):
     environment = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}

@@ -39,6 +39,7 @@ def said(monkeypatch):
         (check.equal, ("a", "a"), "Found `a`"),
         (check.that, ([True, True],), "Found in all 2 cases"),
         (check.less, (0.12, 0.08), "✗ **This claim does not hold here:** “It is so”. 0.12 is not below 0.08."),
+        (check.less, (0.9999, 0.93), "0.9999 is not below 0.93"),
         (check.less, (1, 1), "1 is not below 1"),
         (check.less, ([0, np.nan], 1), "**nan** is not below 1"),
         (check.less, ([], 1), "nothing to compare"),
