@@ -380,3 +380,10 @@ def test_nuisances_are_set_apart_and_checked_like_any_column(tmp_path):
         TABLE.assign(site=site).to_csv(path, index=False)
         with pytest.raises(ValueError, match=message):
             read_table(path, "diagnosis", nuisance="site")
+
+
+@pytest.mark.parametrize("options", [{"label": "outcome"}, {"nuisance": ["laboratory"]}])
+def test_a_name_that_is_not_there_is_answered_with_the_columns_at_both_ends(read, options):
+    wide = pd.DataFrame(np.ones((10, 100))).add_prefix("m").assign(clinic="A", diagnosis=y)
+    with pytest.raises(ValueError, match=r"columns are \['m0', .*'m11', \.\.\., .*'clinic', 'diagnosis'\]"):
+        read(wide, **options)

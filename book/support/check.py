@@ -98,14 +98,20 @@ def equal(
         if "f" in (a.dtype.kind, b.dtype.kind):
             largest = np.abs(a - b).max()
             if not largest <= within:
-                raise _Refuted(f"The largest difference is {number(largest)}")
+                raise _Refuted(
+                    f"The largest difference is {number(largest)}, "
+                    f"and only {number(within)} is allowed"
+                )
             return f"Largest difference below {number(within)}"
-        shown = ", ".join(f"`{item}`" for item in a.ravel()[:12]) + ", …" * (a.size > 12)
         if not (a == b).all():
-            raise _Refuted(f"Found {shown}")
-        return f"Found {shown}"
+            raise _Refuted(f"Found {_listed(a)} in place of {_listed(b)}")
+        return f"Found {_listed(a)}"
 
     _settle(Claim(words, name=name), test)
+
+
+def _listed(items: np.ndarray) -> str:
+    return ", ".join(f"`{item}`" for item in items.ravel()[:12]) + ", …" * (items.size > 12)
 
 
 def display(

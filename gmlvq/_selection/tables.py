@@ -60,7 +60,7 @@ def surest_first(features: pd.DataFrame) -> pd.DataFrame:
 def bound_in_words(bound: float) -> str:
     if bound < 0.01:
         return "< 0.01"
-    return f"{float(f'{bound:.2g}'):g}" if np.isfinite(bound) else "none"
+    return f"{float(f'{bound:.2g}'):g}" if np.isfinite(bound) else "∞"
 
 
 def _listed(names: Sequence[str]) -> str:

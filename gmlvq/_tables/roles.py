@@ -10,7 +10,7 @@ import numpy as np
 
 from .cells import folded, tidy
 from .contents import Contents
-from .sheet import UNNAMED, Sheet
+from .sheet import UNNAMED, Sheet, some_headers
 
 Headers = str | Iterable[str]
 
@@ -72,8 +72,9 @@ def _find(sheet: Sheet, wanted: Headers, option: str) -> list[int]:
         # An exact match comes first, since Ca and CA may both be columns.
         matches = _positions(tidy(name), sheet.names) or _positions(folded(name), folded_names)
         if not matches:
-            nearest = get_close_matches(str(name), sheet.names, cutoff=0)
-            raise ValueError(f"{option}= names {name!r}, but no column is named so. The nearest are {nearest}.")
+            nearest = get_close_matches(str(name), sheet.names)
+            hint = f"The nearest are {nearest}" if nearest else f"The columns are {some_headers(sheet.names)}"
+            raise ValueError(f"{option}= names {name!r}, but no column is named so. {hint}.")
         found += matches
     return found
 

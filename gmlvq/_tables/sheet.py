@@ -10,7 +10,7 @@ from .cells import folded, text_of, tidy
 from .lines import Lines
 
 UNNAMED = "Unnamed: "  # how pandas begins the name of a column without a header
-_N_HEADERS_SHOWN = 10
+_N_HEADERS_AT_EACH_END = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +83,19 @@ def _first_row_with(label: str, grid: Array) -> int:
     for row, cells in enumerate(grid):
         if folded(label) in _folded_entries(cells):
             return row
-    headers = [text_of(cell) for cell in grid[0, :_N_HEADERS_SHOWN]]
+    headers = some_headers([text_of(cell) for cell in grid[0]])
     raise ValueError(
-        f"No column is named {label!r}; the first are {headers}. Check label=. If those are "
+        f"No column is named {label!r}; the columns are {headers}. Check label=. If those are "
         "not the headers, check skiprows=, sep=, or a workbook's sheet_name=. If the file has none, give names=."
     )
+
+
+def some_headers(headers: list[str]) -> str:
+    """List the headers for a message. Of many, show both ends, where a class or a site tends to stand."""
+    shown = [repr(header) for header in headers]
+    if len(shown) > 2 * _N_HEADERS_AT_EACH_END:
+        shown[_N_HEADERS_AT_EACH_END:-_N_HEADERS_AT_EACH_END] = ["..."]
+    return f"[{', '.join(shown)}]"
 
 
 def _folded_entries(cells: Array) -> list[str]:

@@ -24,9 +24,10 @@ class Request:
         if self.positive is None:
             return 1 if len(labels) == 2 else None
         if len(labels) != 2:
+            one = self.positive if self.positive in labels else labels[-1]
             raise ValueError(
-                f"positive= is for two classes, but there are {len(labels)}. "
-                f"To detect one among them, pass y == {self.positive!r} for the labels."
+                f"positive= is for two classes, but there are {len(labels)}. Set it to None. "
+                f"Or, to detect one among them, pass y == {one!r} for the labels."
             )
         if self.positive not in labels:
             raise ValueError(f"positive={self.positive!r} is not one of the classes {labels}.")

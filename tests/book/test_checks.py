@@ -46,7 +46,7 @@ def said(monkeypatch):
         (check.equal, (1.0, 1.5), "The largest difference is 0.5"),
         (check.equal, (np.nan, np.nan), "The largest difference is nan"),
         (check.equal, ([1.0, 1.0], [[1.0], [1.0]]), "The shapes are (2,) and (2, 1)"),
-        (check.equal, ([1, 2], [1, 3]), "✗"),
+        (check.equal, ([1, 2], [1, 3]), "Found `1`, `2` in place of `1`, `3`"),
         (check.that, ([True, False],), "true in 1 of 2 cases"),
         (check.that, (np.array([], bool),), "true in 0 of 0 cases"),
     ],

@@ -12,8 +12,10 @@ from support import cells
 pytestmark = pytest.mark.browser
 SOURCES = sorted(path for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
 each_page = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
-ALL_THAT_SCROLLS_SAYS_SO = """[...document.querySelectorAll("article :is(div.math, div.math > mjx-container)")]
-    .every((box) => box.scrollWidth <= box.clientWidth + 2 || box.closest(".scrolls"))"""
+ALL_THAT_SCROLLS_SAYS_SO = """[...document.querySelectorAll("article mjx-math")].every((formula) => {
+    const isCut = formula.getBoundingClientRect().right > formula.closest(".math").getBoundingClientRect().right + 3;
+    return !isCut || formula.closest(".scrolls");
+})"""
 
 
 @pytest.fixture
@@ -57,7 +59,7 @@ def test_formulas_images_and_sliders(page, site, source):
 
 
 def test_a_wide_formula_says_that_it_scrolls_until_there_is_room(page, site):
-    page.goto(f"{site}book/03_3_new_problem.html")
+    page.goto(f"{site}book/02_gmlvq.html")
     wide = page.locator("div.math.scrolls")
     assert "scroll" in wide.first.evaluate("formula => getComputedStyle(formula, '::after').content")
     page.set_viewport_size({"width": 1600, "height": 800})

@@ -149,6 +149,8 @@ def test_a_changed_chapter_runs_and_its_slider_moves(open_chapter):
     expect(picture).not_to_have_attribute("src", picture_before)
     expect(notebook).to_contain_text("This claim does not hold here: “Two eigenvalues hold over 99%”")
 
+    assert "reached when every example is mapped" not in notebook.inner_text()  # the last solution
+
     slider = notebook.locator(".widget-vbox").first
     frame = slider.locator("img").get_attribute("src")
     slider.get_by_role("slider").press("ArrowRight")

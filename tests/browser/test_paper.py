@@ -118,7 +118,8 @@ def test_the_file_has_every_solution(texts):
 
 def test_the_contents_give_the_page_on_which_each_chapter_starts(texts):
     contents = without_spaces("".join(texts[1:4]))
+    openings = [re.sub(r"\(\d+\)", "", without_spaces(text)) for text in texts]  # equations' numbers come first
     for path in NOTEBOOKS[1:]:
         title = without_spaces(re.search("^# (.*)", read(path).cells[0].source, re.M)[1])
-        starts = [number for number, text in enumerate(texts, 1) if without_spaces(text).startswith(title)]
+        starts = [number for number, text in enumerate(openings, 1) if text.startswith(title)]
         assert any(f"{title}{number}" in contents for number in starts), title

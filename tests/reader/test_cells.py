@@ -66,3 +66,10 @@ def test_a_stored_chapter_reads_well_before_it_is_run(path):
 def test_the_prose_uses_nothing_that_only_sphinx_knows(path):
     prose = "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
     assert re.findall(r"\{(cite[:\w]*|ref|numref|doc|exercise|solution)[\w-]*\}", prose) == []
+
+
+@each_chapter
+def test_a_chapter_ends_outside_its_solutions_with_a_link_to_the_next_page(path):
+    pages = sorted(page.name for page in BOOK.iterdir() if page.suffix in (".ipynb", ".md"))
+    last = hands.read(path).cells[-1]
+    assert last.source.startswith("## Next") and f"]({pages[pages.index(path.name) + 1]})" in last.source

@@ -280,6 +280,7 @@ def test_twelve_rows_cannot_give_a_p_of_zero():
         (lambda: validate(GMLVQ(), X, y, [(range(40), range(30, 60))]), "Row 30 is on both sides"),
         (lambda: validate(GMLVQ(), X, y, positive="Case"), "positive='Case' is not one"),
         (lambda: validate(GMLVQ(), *blobs(), positive=1), "y == 1"),
+        (lambda: validate(GMLVQ(), *blobs(), positive="case"), "Set it to None.*y == 2"),
         (lambda: validate(GLVQ(), X, y, 2, **QUIET).threshold(0.9), "positive="),
         (lambda: validate(GLVQ(), X, y, 2, positive="case", **QUIET).threshold(90), "between 0 and 1"),
         (lambda: validate(GMLVQ(), X, y, baselines=[SVC()]), "must map names"),

@@ -10,15 +10,21 @@ function moveSlider(control) {
   control.setAttribute("aria-valuetext", chosen.dataset.value);
 }
 
-// A formula or a table that is wider than the page says that it scrolls.
+function isCut(box) {
+  const overflows = (part) => part.scrollWidth > part.clientWidth + 2;
+  if (box.matches("div.math")) return [...box.querySelectorAll("mjx-container")].some(overflows);
+  // In a line of text, the hidden copy for screen readers always overflows, so measure what is seen.
+  const isTooLong = (formula) => formula.offsetWidth > formula.closest(".math").clientWidth + 2;
+  if (box.matches("p")) return [...box.querySelectorAll("mjx-math")].some(isTooLong);
+  return overflows(box);
+}
+
+// A formula, a table or a line of code that is wider than the page says that it scrolls.
 function hintAtScrolling() {
-  const isCut = (box) => box !== null && box.scrollWidth > box.clientWidth + 2;
   const watcher = new ResizeObserver((changes) => {
-    for (const { target } of changes) {
-      target.classList.toggle("scrolls", isCut(target) || isCut(target.querySelector("mjx-container")));
-    }
+    for (const { target } of changes) target.classList.toggle("scrolls", isCut(target));
   });
-  const boxes = "div.math, .cell_output .text_html, .pst-scrollable-table-container";
+  const boxes = "div.math, p:has(span.math), article pre, .cell_output .text_html, .pst-scrollable-table-container";
   for (const box of document.querySelectorAll(boxes)) watcher.observe(box);
 }
 
