@@ -11,6 +11,7 @@ from decimal import Decimal
 from nbformat import NotebookNode
 
 _NUMBER = re.compile(r"((?:[-−](?=\d))?\d+(?:\.\d+)?(?:(?:×10)?[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)?)")
+_FORMULA = re.compile(r"\$[^$]+\$")  # which a check repeats from the text, in any layout
 _PLAIN = str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789")
 
 
@@ -33,7 +34,8 @@ def in_checks(stored: Sequence[NotebookNode], fresh: Sequence[NotebookNode]) -> 
 
 def _markdown(outputs: Sequence[NotebookNode]) -> list[str]:
     shown = (output.get("data", {}) for output in outputs)
-    return [data["text/markdown"] for data in shown if "text/markdown" in data]
+    lines = (data["text/markdown"] for data in shown if "text/markdown" in data)
+    return [_FORMULA.sub("", line) for line in lines]
 
 
 def _agree(was: str, now: str, are_near: Callable[[Decimal, Decimal], bool]) -> bool:
