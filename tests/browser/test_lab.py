@@ -49,9 +49,11 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def lab(browser, folder, tmp_path_factory):
-    page = browser.new_page()
-    page.goto((SITE / "book" / CHAPTER.replace(".ipynb", ".html")).as_uri())
-    page.locator("a.btn-run-button").click()
+    chapter = browser.new_page()
+    chapter.goto((SITE / "book" / CHAPTER.replace(".ipynb", ".html")).as_uri())
+    with chapter.expect_popup() as opened:
+        chapter.locator("a.btn-run-button").click()
+    page = opened.value
     with page.expect_download() as download:
         page.get_by_role("link", name="gmlvq-book.zip").click()
     download.value.save_as(folder / download.value.suggested_filename)
