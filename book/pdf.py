@@ -124,8 +124,7 @@ if __name__ == "__main__":
     with launched() as browser:
         page = browser.new_page()
         show_book(page)
-        page.evaluate(
-            NUMBER, page_numbers(printed(page))
-        )  # only a first printing can tell them
+        draft = printed(page)  # only a printing can tell the page numbers
+        page.evaluate(NUMBER, page_numbers(draft))
         TARGET.write_bytes(printed(page))
     print(TARGET)

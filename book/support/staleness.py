@@ -46,9 +46,8 @@ def _agree(was: str, now: str, are_near: Callable[[Decimal, Decimal], bool]) -> 
 
 def _value(number: str) -> Decimal:
     """Read a number as `claims.number` writes it."""
-    with_exponent = re.sub(
-        r"(×?)10(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])", lambda ten: "e" if ten[1] else "1e", number
-    )
+    with_factor = number.replace("×10", "e")
+    with_exponent = re.sub("10(?=[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])", "1e", with_factor)  # a bare power of ten
     return Decimal(with_exponent.translate(_PLAIN))
 
 

@@ -94,7 +94,7 @@ def some_headers(headers: list[str]) -> str:
     """List the headers for a message. Of many, show both ends, where a class or a site tends to stand."""
     shown = [repr(header) for header in headers]
     if len(shown) > 2 * _N_HEADERS_AT_EACH_END:
-        shown[_N_HEADERS_AT_EACH_END:-_N_HEADERS_AT_EACH_END] = ["..."]
+        shown = [*shown[:_N_HEADERS_AT_EACH_END], "...", *shown[-_N_HEADERS_AT_EACH_END:]]
     return f"[{', '.join(shown)}]"
 
 

@@ -131,3 +131,12 @@ def test_the_notes_on_the_example_agree_with_its_outputs():
     in_columns, _, low, high = map(float, re.search(r"categories (\S+) (\S+) (\S+) (\S+)", after).groups())
     assert in_columns > 0.5 and low < 0 < high
     assert "The near-copies “worst radius”, “worst perimeter”, “worst area”" in after
+
+
+def test_another_seed_gives_another_example_though_the_first_is_on_disk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for cell in list(hands.open_cells(hands.read(CHAPTER)).values())[:2]:
+        exec(cell.source, names)
+    first, second = (names["example"](seed=seed) for seed in (0, 1))
+    assert first.read_text() != second.read_text()
