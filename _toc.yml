@@ -40,6 +40,7 @@ parts:
       - file: book/a2_hessian
   - caption: Reference
     chapters:
+      - file: book/r0_glossary
       - file: book/r1_api
       - file: book/r2_defaults
       - file: book/r2a_search

@@ -46,7 +46,12 @@ def test_every_optimiser_task_is_recorded():
 @needs_data
 @pytest.mark.parametrize(
     ("table", "method"),
-    [("Pipeline", "nuclear"), ("Pipeline", "local"), ("Segmentation", "none"), ("Segmentation", "SVM")],
+    [
+        ("Pipeline", "nuclear"),
+        ("Pipeline", "local, 3 or 6 prototypes"),
+        ("Segmentation", "none"),
+        ("Segmentation", "SVM"),
+    ],
 )
 def test_recorded_folds_of_the_papers_table(table, method):
     old = recorded("spectral", table=table, fold=0)["methods"][method]
@@ -59,11 +64,11 @@ def test_recorded_folds_of_the_papers_table(table, method):
 def test_recorded_rows_beyond_the_papers_grid(monkeypatch):
     old = recorded("spectral_further", table="Segmentation", fold=0)["methods"]
     # The whole search takes a minute, and the test above repeats one. So refit only its winner.
-    winner = old["local, gentle"]["chosen"]
+    winner = old["local, fixed γ"]["chosen"]
     monkeypatch.setattr(spectral, "searched", lambda table, model, grid: model.set_params(**winner))
     new = spectral.further("Segmentation", 0)["methods"]
     assert new.keys() == old.keys()
-    for method in ("many prototypes", "many local", "local, gentle"):  # SGD's end depends too much on rounding
+    for method in ("30 prototypes", "local, 10 prototypes", "local, fixed γ"):  # SGD's end depends too much on rounding
         assert abs(new[method]["errors"] - old[method]["errors"]) <= 0.015 * old[method]["rows"]
 
 

@@ -110,11 +110,15 @@ def load(name: str, folder: Path = RESULTS) -> pd.DataFrame:
     )
 
 
-def about(name: str) -> str:
-    """Say in a sentence where the rows were recorded."""
-    a = json.loads((RESULTS / f"{name}.about.json").read_text())
+def about(*names: str) -> str:
+    """Say in a sentence where the rows were recorded. Several sets must be from one environment."""
+    notes = [json.loads((RESULTS / f"{name}.about.json").read_text()) for name in names]
+    minutes = sum(note.pop("core_minutes") for note in notes)
+    a = notes[0]
+    if any(note != a for note in notes):
+        raise ValueError(f"{names} were recorded in different environments. Record them anew.")
     return (
-        f"Recorded on {a['cores']} cores of an {a['processor']}, in {a['core_minutes']} core-minutes, "
+        f"Recorded on {a['cores']} cores of an {a['processor']}, in {minutes:.1f} core-minutes, "
         f"with gmlvq {a['gmlvq']}, Python {a['python']}, "
         f"NumPy {a['numpy']}, SciPy {a['scipy']}, scikit-learn {a['scikit-learn']} and Numba {a['numba']}."
     )

@@ -93,14 +93,14 @@ def candidates(table: str) -> dict[str, tuple[Any, Row]]:
     if not pixels:  # there its search for rates would take longer than all the rest
         methods["nuclear, SGD"] = (GMLVQ(**plain | online, penalty="nuclear", beta=-0.05), {})
     beyond: Row = {"gamma": (5, 10, 20), "penalty": "nuclear"}
-    methods["more prototypes"] = (
+    methods["6 or 12 prototypes"] = (
         GMLVQ(**plain | beyond),
         {"prototypes_per_class": [12] if large else [6, 12], "beta": [-0.01, -0.05]},
     )
     local: Row = (
         shared | beyond | ({"n_components": 20, "matrix_per": "class"} if pixels else {})
     )
-    methods["local"] = (
+    methods["local, 3 or 6 prototypes"] = (
         LGMLVQ(**local),
         {"prototypes_per_class": [3] if large else [3, 6], "beta": [-0.01, -0.05]},
     )
@@ -149,19 +149,19 @@ def further(table: str, fold: int) -> Row:
     (earlier,) = load("spectral").query("table == @table and fold == @fold")["methods"]
     larger: list[tuple[str, str, Row]] = [
         (
-            "many prototypes",
-            "more prototypes",
+            "30 prototypes",
+            "6 or 12 prototypes",
             {"prototypes_per_class": 30, "n_components": None},
         ),
-        ("many local", "local", {"prototypes_per_class": 10}),
+        ("local, 10 prototypes", "local, 3 or 6 prototypes", {"prototypes_per_class": 10}),
     ]
     for name, smaller, changes in larger:
         model = candidates(table)[smaller][0]
         model.set_params(**changes, beta=earlier[smaller]["chosen"]["beta"], max_iter=30)
         methods[name] = tested(model, train, test)
     grid = {"gamma": [2, 5], "prototypes_per_class": [3, 8], "beta": [-0.003, -0.02]}
-    gentle = searched(table, candidates(table)["local"][0], grid)
-    methods["local, gentle"] = tested(gentle, train, test)
+    unannealed = searched(table, candidates(table)["local, 3 or 6 prototypes"][0], grid)
+    methods["local, fixed γ"] = tested(unannealed, train, test)
     if online := candidates(table).get("nuclear, SGD"):
         methods["none, SGD"] = tested(
             online[0].set_params(penalty=None, beta=None), train, test

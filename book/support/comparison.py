@@ -10,6 +10,16 @@ from experiments import recording
 
 TABLES = ["Pipeline", "Segmentation", "USPS", "USPS, NMF"]
 FOUR = ["none", "scad", "logdet", "nuclear"]
+_TITLES = {
+    "none": "no penalty",
+    "scad": "SCAD",
+    "logdet": "log-determinant",
+    "nuclear": "nuclear norm",
+    "none, SGD": "no penalty, by SGD",
+    "nuclear, SGD": "nuclear norm, by SGD",
+    "logistic": "logistic regression",
+    "1-NN": "nearest neighbour",
+}
 ERRORS = pd.DataFrame(
     {
         "table": row.table,
@@ -55,7 +65,7 @@ def table(methods: list[str], quoted: list[str]) -> pd.DataFrame:
             f"{100 * e.mean():.2f} ± {100 * e.std(ddof=1):.2f}" if len(e) else "–"
             for e in (folds(name, method) for name in TABLES)
         ]
-    return pd.DataFrame(rows, TABLES).T
+    return pd.DataFrame(rows, TABLES).T.rename(index=_TITLES)
 
 
 def corrected_t_test(table: str, first: str, second: str) -> float:

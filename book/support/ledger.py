@@ -64,7 +64,7 @@ def backing(page: Path, name: str, reach: str) -> Claim | None:
 def show_propositions() -> None:
     """Display every proposition, with its checks sorted by how far they reach."""
     reaches = (ALL_SIZES, SMALL_SIZE, OBSERVED)
-    rows = [["Proposition", *map(str.capitalize, reaches)], ["---"] * 4]
+    rows = [["Statement", *map(str.capitalize, reaches)], ["---"] * 4]
     for page in PAGES:
         for proposition in propositions(page):
             backed = [claim for cited in proposition.cited if (claim := backing(page, *cited))]

@@ -33,18 +33,23 @@ ABOUT = " ".join([recording.about("benchmark"), *_KEPT])
 SIZES = ", ".join(f"{name} ({P} × {N})" for name, (P, N) in FITS["shape"].items())
 
 
+_THREADS = rows("threads")
+_GAINS = _THREADS.one_thread / _THREADS.gmlvq
+THREAD_GAINS = _GAINS[_THREADS.P * _THREADS.N > 1e6]  # of the large tables
+_TALLEST = rows("size").iloc[-1]
+PEAK_SHARE = _TALLEST.peak_bytes / _TALLEST.table_bytes
+
+
 def targets() -> pd.DataFrame:
     """Return each target with what was measured, and whether that meets it."""
     step, predict, startup = (rows(work).iloc[0] for work in ("sgd_step", "predict", "startup"))
     (_, square), (_, narrow) = rows("evaluation").iterrows()
     (_, wide), (_, short), (_, tall) = rows("size").iterrows()
-    threads = rows("threads")
-    gain, large = threads.one_thread / threads.gmlvq, threads.P * threads.N > 1e6
     lines = [
         ("Fit, against the faster peer: worst table", "≥", 25, "×", FITS.ratio.min()),
         ("The same: geometric mean", "≥", 60, "×", gmean(FITS.ratio)),
         (
-            "Default training on wide tables, against release 1.0: worst table",
+            "Default training on wide tables, against the plain fit: worst table",
             "≥",
             3,
             "×",
@@ -59,8 +64,8 @@ def targets() -> pd.DataFrame:
             square.gmlvq / square.bare,
         ),
         ("The same, 100,000 × 50", "≤", 2, "×", narrow.gmlvq / narrow.bare),
-        ("Time with all threads ÷ time with one: worst size", "≤", 1.1, "×", 1 / gain.min()),
-        ("Gain from two threads: worst large table", "≥", 1.5, "×", gain[large].min()),
+        ("Time with all threads ÷ time with one: worst size", "≤", 1.1, "×", 1 / _GAINS.min()),
+        ("Gain from two threads: worst large table", "≥", 1.5, "×", THREAD_GAINS.min()),
         (
             "Predicting a million rows ÷ its bare products",
             "≤",
@@ -77,7 +82,7 @@ def targets() -> pd.DataFrame:
             "≤",
             2.5,
             "×",
-            tall.peak_bytes / tall.table_bytes,
+            PEAK_SHARE,
         ),
         (
             "The same: time ÷ that for a tenth of the rows",

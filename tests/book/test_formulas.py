@@ -10,7 +10,7 @@ from support.formulas.judgement import Judge
 from support.formulas.text import Unreadable
 
 ANY = Notation().matrices(r"\Omega B", M, N).matrices("A C", N, N).vectors("x z", N).vectors("u", M).scalars("c")
-ANY = ANY.entries("l n", M).entries("m p", N).identity(N)
+ANY = ANY.entries("l n", M).entries("m p", N).identity(N).let({"J": anysize.identity(M)})
 
 
 def is_true(latex, notation=ANY, **standard):
@@ -28,7 +28,7 @@ def is_true(latex, notation=ANY, **standard):
         r"x x^\top z = (z^\top x) x",
         r"\operatorname{Tr}(A x z^\top) = z^\top A x, \qquad \operatorname{Tr}(A C) = \operatorname{Tr}(A^\top C^\top)",
         r"\frac{\partial^2 \lVert \Omega \rVert^2}{\partial \Omega_{lm} \partial \Omega_{np}}"
-        r" = 2 \delta_{ln} \delta_{mp}",
+        r" = 2 J_{ln} I_{mp}",
         r"\tfrac12 c + \frac c2 = c, 0.25 = 2^{-2}",
     ],
 )
@@ -94,6 +94,15 @@ def test_free_indices_run_over_all_their_values_and_limits_are_read():
     assert is_true(r"\sum_{i=1}^n a_i = 6, a_i \ge 1", table) and not is_true("a_i = 1", table)
     with pytest.raises(Unreadable, match="from 1 to 3"):
         is_true(r"\sum_{i=2}^n a_i = 6", table)
+
+
+@pytest.mark.parametrize("notation", [Notation().scalars("c"), Notation().let({"c": 0.7})], ids=["symbols", "numbers"])
+def test_a_matrix_is_read_by_its_rows_and_columns(notation):
+    square = r"\begin{pmatrix} 1 & c \\ 3 & -4 \end{pmatrix} \begin{pmatrix} 10 \\ 1 \end{pmatrix}"
+    assert is_true(square + r" = \begin{pmatrix} 10 + c \\ 26 \end{pmatrix}", notation)
+    assert not is_true(square + r" = \begin{pmatrix} 13 \\ 10 c - 4 \end{pmatrix}", notation)
+    with pytest.raises(Unreadable, match="equally many"):
+        is_true(r"\begin{pmatrix} 1 & 2 \\ 3 \end{pmatrix} = 0", notation)
 
 
 def test_nan_is_never_true():

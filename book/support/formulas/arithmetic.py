@@ -28,6 +28,12 @@ def _size(a: Value) -> str:
     return "{}×{}".format(*a.shape) if is_matrix(a) else "a scalar"
 
 
+def matrix(rows: list[list[Value]], is_numeric: bool) -> Value:
+    if len({len(row) for row in rows}) > 1 or any(is_matrix(a) for row in rows for a in row):
+        raise Unreadable("a matrix needs equally many scalars in each row")
+    return np.array(rows, dtype=float) if is_numeric else sp.Matrix(rows)
+
+
 def add(a: Value, b: Value) -> Value:
     if _size(a) != _size(b):
         raise Unreadable(f"it adds or compares {_size(a)} and {_size(b)}")

@@ -13,8 +13,6 @@ from .arithmetic import Value, add, times, transpose
 from .names import Bound, Name, Ranges, bindings, is_name, name_of
 from .text import Unreadable
 
-KRONECKER = object()  # the meaning of δ in δₗₙ
-
 
 @dataclass(frozen=True)
 class Definition:
@@ -66,6 +64,9 @@ class Scope:
                 return arithmetic.root(arithmetic.inner(inside, inside))
             case "inner":
                 return arithmetic.inner(part(0), part(1))
+            case "matrix":
+                rows = [[self.value(e, bound) for e in row.children] for row in tree.children]
+                return arithmetic.matrix(rows, self.is_numeric)
             case "derivative":
                 return self._fraction_of_partials(tree, bound)
         raise Unreadable("it has a list of arguments without a function")
@@ -157,10 +158,7 @@ class Scope:
     def _entry(self, value: Value, entry: list[str]) -> Value:
         if not entry:
             return value
-        unit = self._unit(entry)
-        if value is KRONECKER:
-            return arithmetic.trace(unit)
-        return arithmetic.inner(unit, value)
+        return arithmetic.inner(self._unit(entry), value)
 
     def _raised(self, value: Value, exponent: list[str], bound: Bound) -> Value:
         if not exponent:

@@ -11,7 +11,7 @@ from lark import Tree
 
 from . import anysize, arithmetic, syntax, text
 from .arithmetic import Value
-from .evaluation import KRONECKER, Definition, Scope
+from .evaluation import Definition, Scope
 from .names import SIGNS, Bound, Name, Ranges, bindings, indices_in, is_name, name_of
 
 Size: TypeAlias = int | sp.Symbol
@@ -80,9 +80,9 @@ class Notation:
         return replace(self, ranges=ranges, fixed_sizes=sizes).let({name: last})
 
     def entries(self, indices: str, size: sp.Symbol) -> "Notation":
-        """Let indices name any entry along an axis of any size, and let δ be Kronecker's."""
+        """Let indices name any entry along an axis of any size."""
         units = {index: anysize.unknown(f"unit {index}", size, 1) for index in indices.split()}
-        return replace(self, units={**self.units, **units}).let({r"\delta": KRONECKER})
+        return replace(self, units={**self.units, **units})
 
     def let(self, *meanings: str | Mapping[str, Any]) -> "Notation":
         """Add definitions such as ``"z = x - w"``, or values by name: numbers, arrays or functions.

@@ -40,11 +40,14 @@ def local_example() -> Notation:
     return local.let(r"\Lambda_j = \Omega_j^\top \Omega_j / \lVert \Omega_j \rVert^2")
 
 
-def example_at(x: Array, W: Array, omega: Array, gamma: float) -> Notation:
-    """As `example`, in numbers, with the sigmoid. The rows of W are w₊ and w₋."""
-    values = {"x": x, r"w_\pm": W, r"\Omega": omega, r"\gamma": float(gamma)}
-    numbers = Notation().signs("j").let(values).identity(len(x))
-    return _derived(numbers.defining("sigmoid")).let(r"\varphi' = \gamma (1 - \varphi) \varphi")
+def example_at(x: Array, W: Array, omega: Array, gamma: float | None = None) -> Notation:
+    """As `example`, in numbers. The rows of W are w₊ and w₋. Without a γ, φ is the identity."""
+    values = {"x": x, r"w_\pm": W, r"\Omega": omega}
+    numbers = _derived(Notation().signs("j").let(values).identity(len(x)))
+    if gamma is None:
+        return numbers.let(r"\varphi(e) = e", r"\varphi' = 1")
+    sigmoid = numbers.let({r"\gamma": float(gamma)}).defining("sigmoid")
+    return sigmoid.let(r"\varphi' = \gamma (1 - \varphi) \varphi")
 
 
 def table_at(

@@ -32,6 +32,8 @@ factor: primary (SUBSCRIPT | SUPERSCRIPT)*
     | "\\lVert" sum "\\rVert" -> norm
     | "\\lvert" sum "\\rvert" -> absolute
     | "\\langle" sum "," sum "\\rangle" -> inner
+    | "\\begin{pmatrix}" row ("\\\\" row)* "\\end{pmatrix}" -> matrix
+row: sum ("&" sum)*
 
 RELATION.2: "=" | /\\(le|ge|succeq|leftarrow)(?![a-zA-Z])/
 OPERATOR.3: /\\(sum|min|nabla|partial)(?= _)/
@@ -44,7 +46,7 @@ GROUP: /\{([^{}]|\{([^{}]|\{[^{}]*\})*\})*\}/
 NAME: (ACCENTED | WORD | LETTER) / '/*
 ACCENTED: /\\(hat|bar|dot|tilde|mathbb) \{ \S+ \}/ | /\\nabla \S+/
 WORD: /\\(text|mathrm|operatorname)\{(?!subject to)[^{}]*\}/
-LETTER: /[a-zA-Z]/ | /\\(?!(frac|sqrt|[lr][vV]ert|[lr]angle|text)\b)[a-zA-Z]+/
+LETTER: /[a-zA-Z]/ | /\\(?!(frac|sqrt|[lr][vV]ert|[lr]angle|text|begin|end)\b)[a-zA-Z]+/
 %ignore " "
 """
 _PARSER = Lark(GRAMMAR, parser="lalr", propagate_positions=True)
@@ -55,6 +57,8 @@ _TOKEN = re.compile(
 _LAYOUT = re.compile(
     r"\\(begin|end).*|\\(left|right|[bB]igg?[lr]?|q?quad|displaystyle|[\\,;:!\s])|[&~∎]|\{\}"
 )
+_MATRIX = re.compile(r"(\\begin\{pmatrix\}.*?\\end\{pmatrix\})", re.S)
+_OF_A_MATRIX = (r"\begin{pmatrix}", "&", r"\\", r"\end{pmatrix}")
 _SYNONYMS = {r"\tfrac": r"\frac", r"\dfrac": r"\frac", r"\leq": r"\le", r"\geq": r"\ge"}
 _SYNONYMS |= {r"\cdot": "{}", r"\intercal": r"\top"}
 _ONE_ARGUMENT = ("_", "^", r"\sqrt", r"\hat", r"\bar", r"\dot", r"\tilde", r"\mathbb")
@@ -73,9 +77,15 @@ class Statement:
 
 
 def tokens(latex: str) -> list[str]:
-    """Return the tokens that carry meaning."""
-    found = (_SYNONYMS.get(token, token) for token in _TOKEN.findall(latex))
-    return [token for token in found if not _LAYOUT.fullmatch(token)]
+    """Return the tokens that carry meaning. Line breaks and alignment do so in a matrix alone."""
+    meaningful = []
+    for part in _MATRIX.split(latex):
+        kept = _OF_A_MATRIX if _MATRIX.fullmatch(part) else ()
+        found = (_SYNONYMS.get(token, token) for token in _TOKEN.findall(part))
+        meaningful += [
+            token for token in found if token in kept or not _LAYOUT.fullmatch(token)
+        ]
+    return meaningful
 
 
 def _next_item(rest: list[str]) -> Iterator[str]:
