@@ -10,13 +10,18 @@ from experiments import recording
 
 TABLES = ["Pipeline", "Segmentation", "USPS", "USPS, NMF"]
 FOUR = ["none", "scad", "logdet", "nuclear"]
+# A dagger marks a method that was chosen after the others' results had been seen.
 _TITLES = {
     "none": "no penalty",
     "scad": "SCAD",
     "logdet": "log-determinant",
     "nuclear": "nuclear norm",
-    "none, SGD": "no penalty, by SGD",
+    "none, SGD": "no penalty, by SGD †",
     "nuclear, SGD": "nuclear norm, by SGD",
+    "30 prototypes": "30 prototypes †",
+    "GMLVQCV": "GMLVQCV †",
+    "local, 10 prototypes": "local, 10 prototypes †",
+    "local, fixed γ": "local, fixed γ †",
     "logistic": "logistic regression",
     "1-NN": "nearest neighbour",
 }

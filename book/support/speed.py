@@ -49,7 +49,7 @@ def targets() -> pd.DataFrame:
         ("Fit, against the faster peer: worst table", "≥", 25, "×", FITS.ratio.min()),
         ("The same: geometric mean", "≥", 60, "×", gmean(FITS.ratio)),
         (
-            "Default training on wide tables, against the plain fit: worst table",
+            "Default training on wide tables, against the baseline: worst table",
             "≥",
             3,
             "×",
@@ -64,8 +64,20 @@ def targets() -> pd.DataFrame:
             square.gmlvq / square.bare,
         ),
         ("The same, 100,000 × 50", "≤", 2, "×", narrow.gmlvq / narrow.bare),
-        ("Time with all threads ÷ time with one: worst size", "≤", 1.1, "×", 1 / _GAINS.min()),
-        ("Gain from two threads: worst large table", "≥", 1.5, "×", THREAD_GAINS.min()),
+        (
+            "Time with all threads ÷ time with one: worst of seven tables",
+            "≤",
+            1.1,
+            "×",
+            1 / _GAINS.min(),
+        ),
+        (
+            "Gain from two threads: worst of three large tables",
+            "≥",
+            1.5,
+            "×",
+            THREAD_GAINS.min(),
+        ),
         (
             "Predicting a million rows ÷ its bare products",
             "≤",
@@ -74,7 +86,7 @@ def targets() -> pd.DataFrame:
             predict.gmlvq / predict.bare,
         ),
         ("First fit, with compilation", "≤", 15, " s", startup.first_fit),
-        ("First fit in a later process", "≤", 1, " s", startup.later_fit),
+        ("First fit after a restart, already compiled", "≤", 1, " s", startup.later_fit),
         ("200 × 20,000 with defaults: time", "≤", 3, " s", wide.gmlvq),
         ("The same: the process's peak memory", "≤", 1, " GB", wide.peak_bytes / 1e9),
         (
