@@ -1,4 +1,4 @@
-"""Chooses γ, the penalty and the tolerance on one set of tables, then tests the choice on another."""
+"""Chooses γ and the penalty on one set of tables, tries tolerances, and tests the defaults on another."""
 
 from typing import Any
 
@@ -65,7 +65,8 @@ def tasks(names: list[str], model: str, *settings: Row) -> list[Row]:
 
 
 def final_tasks() -> list[Row]:
-    chosen, everything = best("defaults_tolerance"), TUNING + HELD_OUT
+    chosen = best("defaults_grid") | {"tol": gmlvq.GMLVQ().tol}
+    everything = TUNING + HELD_OUT
     whole = [
         task
         for model in ("LGMLVQ", "GMLVQ", "GRLVQ", "GLVQ", "logistic")
