@@ -225,7 +225,7 @@ class Sparse(Penalty):
 
     @staticmethod
     def unit(n_rows: float, n_columns: int, n_classes: int, diagonal: bool = False) -> float:
-        """Return τ for β = 1: 80 ln(2N)/(P(C − 1)), or a fortieth of that for a diagonal Ω.
+        """Return τ for β = 1: 80 ln(2N)/(P(K − 1)), or a fortieth of that for a diagonal Ω.
 
         Rows with weights u count as P = (Σu)²/Σu², so that a weight is no repetition.
         """

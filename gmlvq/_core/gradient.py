@@ -37,7 +37,7 @@ def cost_and_gradient(
         At least one for each label in `y`.
     prototype_labels : array of shape (L,)
         Their labels.
-    omega : array of shape (M, N), (N,) or (K, M, N)
+    omega : array of shape (M, N), (N,) or (n_matrices, M, N)
         A matrix, the diagonal of one, or local matrices: one for each prototype, or for each
         class in sorted order. Each local matrix is divided by its Frobenius norm.
     gamma : float, optional

@@ -56,7 +56,7 @@ class GMLVQ(Estimator):
     omega_init : array of shape (M, N), optional
         The starting Ω, for the columns divided by `scale_`. Parts of either start that lie outside
         the span of the data are dropped.
-    ignore : array of shape (N,) or (K, N), optional
+    ignore : array of shape (N,) or (n_directions, N), optional
         Directions in the data's units, such as the shift between two sites. Adding any multiple of one
         to a row without gaps changes no output. The names of a Series or a DataFrame are matched to
         the table's. To have such directions learned, pass `nuisance` to `fit`.
@@ -79,7 +79,7 @@ class GMLVQ(Estimator):
 
     Attributes
     ----------
-    classes_ : array of shape (C,)
+    classes_ : array of shape (K,)
         The labels, sorted.
     prototypes_ : array of shape (L, N)
         In the data's units; sorted by class, and within it by the first column that varies.
@@ -87,14 +87,15 @@ class GMLVQ(Estimator):
         Their labels.
     scale_ : array of shape (N,)
         The standard deviations; one for a constant column, and all ones without `standardize`.
-    ignored_ : array of shape (K, N)
+    ignored_ : array of shape (n_directions, N)
         The directions that it ignores, in the data's units: those given, and then those learned.
     temperature_, tail_ : float
-        The T and d₀ of `predict_proba`. Without `standardize`, they are in units of the widest column's variance.
-    class_factors_ : array of shape (2, C), or None
+        The temperature and the d₀ of `predict_proba`. Without `standardize`, they are in units of the
+        widest column's variance.
+    class_factors_ : array of shape (2, K), or None
         The a and b of `predict_proba`: each class's factor when it is the predicted one, and when it
         is not. A model from `partial_fit` has none. One that gmlvq 1.0 stored, or that a stream
-        began, also has an infinite `tail_`, and so probabilities in proportion to exp(−d/T).
+        began, also has an infinite `tail_`, and so probabilities in proportion to exp(−d/temperature).
     cost_history_ : array
         The objective, penalty included, at the start and after each iteration. With 100 columns
         or more and the default penalty, the entries between the first and the last are upper bounds.

@@ -94,8 +94,8 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         """Return each class's probability. The predicted class always has the highest.
 
         If its distance is d*, the log-odds against a class at the distance d are
-        ab (d₀/T) ln((d₀ + d)/(d₀ + d*)), where a and b are the two classes' `class_factors_`. That is
-        about (d − d*)/T near the prototypes, but vanishes for a row that resembles none of them.
+        ab (d₀/temperature) ln((d₀ + d)/(d₀ + d*)), where a and b are the two classes' `class_factors_`. That is
+        about (d − d*)/temperature near the prototypes, but vanishes for a row that resembles none of them.
         """
         model = self._model()
         return self._apply(model.probabilities, X, len(model.classes))

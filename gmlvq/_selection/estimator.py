@@ -51,7 +51,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
     n_splits : int
         How often the rows are halved. Each time takes two fits. The bound holds for any number,
         and more of them make the list depend less on `random_state`.
-    ignore : array of shape (N,) or (K, N), optional
+    ignore : array of shape (N,) or (n_directions, N), optional
         Directions in the data's units, as for :class:`GMLVQ`. They are projected out of the rows
         first, so a feature can also be selected for its help in cancelling one.
     class_weight : "balanced" or mapping from label to float, optional
@@ -79,7 +79,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
         are the sets that correlate at 0.8 and have a selected member, and those that are lost: they
         reach the bound, but ``n_selected`` is zero. `fit` warns of those, unless they have stand-ins,
         and of an empty list. The sets are tested beside the features, and not within their bound.
-    classes_ : array of shape (C,)
+    classes_ : array of shape (K,)
         The labels, sorted.
 
     Examples

@@ -18,7 +18,7 @@ _VARIANTS = ("l", "b1", "b2")
 
 @dataclass(frozen=True, kw_only=True)
 class SGD(Solver):
-    """Stochastic gradient descent. In epoch t of T, both rates are divided by 1 + t/T.
+    """Stochastic gradient descent. In epoch i of n, both rates are divided by 1 + i/n.
 
     Parameters
     ----------

@@ -62,6 +62,7 @@ def test_false_formulas(latex):
         (r"\Omega + A = 0", "M×N and N×N"),
         (r"A + 1 = A", "N×N and a scalar"),
         (r"q = 1", "what q stands for"),
+        (r"\frac{c}{0} = 1", "divides by zero"),
         (r"c +", "grammar"),
         (r"1 / c c = 1", "grammar"),
         (r"\frac{\partial^2 c}{\partial c} = 1", "order"),
@@ -103,6 +104,11 @@ def test_a_matrix_is_read_by_its_rows_and_columns(notation):
     assert not is_true(square + r" = \begin{pmatrix} 13 \\ 10 c - 4 \end{pmatrix}", notation)
     with pytest.raises(Unreadable, match="equally many"):
         is_true(r"\begin{pmatrix} 1 & 2 \\ 3 \end{pmatrix} = 0", notation)
+
+
+def test_a_circular_definition_is_refused():
+    with pytest.raises(Unreadable, match="defined by itself"):
+        is_true("a = 1", Notation().let("a = 2 b", "b = a"))
 
 
 def test_nan_is_never_true():

@@ -70,6 +70,8 @@ def power(a: Value, exponent: Value) -> Value:
 def divide(a: Value, b: Value) -> Value:
     if is_matrix(b):
         raise Unreadable(f"it divides by {_size(b)}")
+    if b == 0:
+        raise Unreadable("it divides by zero")
     return times(a, 1 / b)
 
 

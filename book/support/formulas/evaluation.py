@@ -33,11 +33,11 @@ class Scope:
     is_numeric: bool
     depth: int = 0  # how many scopes this one lies within
     _known: dict[Name, Value] = field(default_factory=dict)
+    _pending: set[Name] = field(default_factory=set)  # the names whose working out has begun
 
     def changed(self, meanings: Mapping[Name, Value]) -> "Scope":
-        return replace(
-            self, meanings={**self.meanings, **meanings}, depth=self.depth + 1, _known={}
-        )
+        merged = {**self.meanings, **meanings}
+        return replace(self, meanings=merged, depth=self.depth + 1, _known={}, _pending=set())
 
     def value(self, tree: Tree, bound: Bound) -> Value:
         def part(number: int = 0) -> Value:
@@ -128,6 +128,9 @@ class Scope:
         if not isinstance(meaning, Definition):
             return meaning
         if name not in self._known:
+            if name in self._pending:
+                raise Unreadable(f"{name} is defined by itself")
+            self._pending.add(name)
             self._known[name] = self.value(meaning.body, meaning.bound)
         return self._known[name]
 
