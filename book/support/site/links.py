@@ -4,6 +4,7 @@ JupyterLab can follow them to the page. On the site they lead to the very place,
 equation or a proposition gains its number, for readers on paper.
 """
 
+import re
 from typing import Any
 
 from docutils import nodes
@@ -38,5 +39,7 @@ class LinksToLabels(SphinxPostTransform):
         if label in equations and equations[label][0] == page:
             return [words(f"equation-{label}"), nodes.Text("\N{NBSP}"), number("math", "eq")]
         if label in propositions and propositions[label]["docname"] == page:
+            if re.fullmatch(r"Algorithm \d+", link.astext()):  # it has its number already
+                return [words(label)]
             return [words(label), nodes.Text(" ("), number("prf", "ref"), nodes.Text(")")]
         return []
