@@ -191,12 +191,15 @@ def figure(number: int, beta: float) -> Row:
     )
     if number == 2:
         X, y, names = segmentation()
-        z, v = model.fit_transform(X, y)[:, :1], model.transform(model.prototypes_)[:, 0]
+        mapped = model.fit_transform(X, y)
+        within_classes = [mapped[y == label].std(axis=0) for label in model.classes_]
+        z, v = mapped[:, :1], model.transform(model.prototypes_)[:, 0]
         on_first_axis = model.prototype_labels_[np.abs(z - v).argmin(axis=1)]
         return {
             "names": names,
             "relevances": model.feature_importances_,
             "eigenvalues": model.eigenvalues_,
+            "spreads": np.median(within_classes, axis=0),
             "rank_one_error": np.mean(on_first_axis != y),
             "training_error": 1 - model.score(X, y),
         }
