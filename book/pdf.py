@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import yaml
 from bs4 import BeautifulSoup, Tag
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 from pypdf import PdfReader
 
 from support.chromium import launched
@@ -16,6 +16,7 @@ from support.chromium import launched
 ROOT = Path(__file__).resolve().parents[1]
 SITE = ROOT / "_build" / "html"
 TARGET = ROOT / "_build" / "gmlvq-book.pdf"
+MAX_PRINTINGS = 4
 FOOTER = (
     '<div style="width: 100%; text-align: center; font-size: 8pt" class="pageNumber"></div>'
 )
@@ -29,7 +30,7 @@ SHOW = """async (book) => {
 }"""
 NUMBER = """(pages) => {
     for (const entry of document.querySelectorAll(".contents a")) {
-        entry.lastChild.textContent = pages[entry.hash.slice(1)];
+        entry.lastChild.textContent = pages[entry.hash.slice(1)] ?? "";
     }
 }"""
 
@@ -98,16 +99,21 @@ def show_book(page: Page) -> None:
     page.evaluate("(title) => document.title = title", settings("_config.yml")["title"])
 
 
-def printed(page: Page) -> bytes:
-    return page.pdf(
-        format="A4",
-        print_background=True,
-        display_header_footer=True,
-        header_template="<div></div>",
-        footer_template=FOOTER,
-        outline=True,
-        tagged=True,
-    )
+def printed(browser: Browser, numbers: dict[str, int]) -> bytes:
+    """Return the book with these page numbers in its contents."""
+    # Chromium may break the pages elsewhere when it prints a tab again, so each printing has its own.
+    with browser.new_page() as page:
+        show_book(page)
+        page.evaluate(NUMBER, numbers)
+        return page.pdf(
+            format="A4",
+            print_background=True,
+            display_header_footer=True,
+            header_template="<div></div>",
+            footer_template=FOOTER,
+            outline=True,
+            tagged=True,
+        )
 
 
 def page_numbers(pdf: bytes) -> dict[str, int]:
@@ -120,11 +126,19 @@ def page_numbers(pdf: bytes) -> dict[str, int]:
     return {name: index + 1 for name, index in indices.items() if index is not None}
 
 
+def numbered(browser: Browser) -> bytes:
+    """Return the book, printed until its contents tell the truth: only a printing gives the page numbers."""
+    promised: dict[str, int] = {}
+    for _ in range(MAX_PRINTINGS):
+        book = printed(browser, promised)
+        found = page_numbers(book)
+        if found == promised:
+            return book
+        promised = found
+    raise RuntimeError(f"The page numbers still moved after {MAX_PRINTINGS} printings.")
+
+
 if __name__ == "__main__":
     with launched() as browser:
-        page = browser.new_page()
-        show_book(page)
-        draft = printed(page)  # only a printing can tell the page numbers
-        page.evaluate(NUMBER, page_numbers(draft))
-        TARGET.write_bytes(printed(page))
+        TARGET.write_bytes(numbered(browser))
     print(TARGET)

@@ -2,6 +2,7 @@
 
 import re
 from io import BytesIO
+from itertools import cycle
 
 import pytest
 from pypdf import PdfReader
@@ -123,3 +124,14 @@ def test_the_contents_give_the_page_on_which_each_chapter_starts(texts):
         title = without_spaces(re.search("^# (.*)", read(path).cells[0].source, re.M)[1])
         starts = [number for number, text in enumerate(openings, 1) if text.startswith(title)]
         assert any(f"{title}{number}" in contents for number in starts), title
+
+
+def test_the_book_is_printed_again_while_its_page_numbers_move(monkeypatch):
+    starts = iter([102, 101, 101])
+    monkeypatch.setattr(pdf, "printed", lambda browser, numbers: (numbers, {"chapter": next(starts)}))
+    monkeypatch.setattr(pdf, "page_numbers", lambda book: book[1])
+    assert pdf.numbered(browser=None) == ({"chapter": 101}, {"chapter": 101})
+
+    starts = cycle([102, 101])
+    with pytest.raises(RuntimeError, match="still moved"):
+        pdf.numbered(browser=None)
