@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gmlvq
-from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ, penalties, solvers
+from gmlvq import GLVQ, GMLVQ, GMLVQCV, GRLVQ, LGMLVQ, StabilitySelection, penalties, solvers, validate
 
 MODULES = ["datasets", "penalties", "plots", "solvers", "theory"]
 METHODS = ["predict", "predict_proba", "decision_function", "transform", "certainty"]
@@ -68,6 +68,7 @@ def table():
 def fitted_models(X, y):
     gappy = X.mask(np.eye(5, dtype=bool)[np.arange(len(X)) % 5] & (np.arange(len(X)) % 4 == 0)[:, None])
     short = dict(max_iter=30, tol=0, random_state=0)
+    site = np.where(np.arange(len(X)) % 4 < 2, "north", "south")
     stream = GMLVQ(random_state=0)
     for rows in np.split(np.arange(240), 2):
         stream.partial_fit(X.iloc[rows], y[rows])
@@ -82,6 +83,11 @@ def fitted_models(X, y):
         "vsgd": GRLVQ(solver=solvers.VSGD("b2"), **short).fit(X, y),
         "waypoint": GMLVQ(solver=solvers.Waypoint(), **short).set_output(transform="pandas").fit(X, y),
         "stream": stream,
+        "sparse": GMLVQ(penalty="sparse", beta=4).fit(gappy, y),
+        "sparse_diagonal": GRLVQ(penalty=penalties.Sparse(ridge=1)).fit(X, y),
+        "nuisance": GMLVQ().fit(X + np.outer(site == "north", [1, 5, 0, 2, 0]), y, nuisance=site),
+        "beta_alone": GMLVQ(beta=0.01, calibration="held-out").fit(X, y),
+        "search": GMLVQCV(random_state=0).fit(X, y),
     }
 
 
@@ -90,10 +96,36 @@ def behaviour(model, rows):
     found = {method: getattr(model, method)(rows) for method in METHODS}
     found["explain"] = model.explain(rows.iloc[0]).features.sort_index()
     for name in dir(model):
-        if name.endswith("_") and not name.startswith("_") and name not in ("solver_", "penalty_"):
+        if name.endswith("_") and not name.startswith("_") and name not in ("solver_", "penalty_", "best_estimator_"):
             found[name] = getattr(model, name)
+    if "cv_results_" in found:
+        found["cv_results_"] = found["cv_results_"].select_dtypes("number")
     found = {name: np.asarray(value).tolist() for name, value in found.items()}
-    return found | {"solver_": type(model.solver_).__name__, "penalty_": repr(model.penalty_)}
+    trained = getattr(model, "best_estimator_", model)
+    return found | {"solver_": type(trained.solver_).__name__, "penalty_": repr(trained.penalty_)}
+
+
+def selection_behaviour(pipeline, rows):
+    selector = pipeline[0]
+    return {
+        "predict_proba": pipeline.predict_proba(rows).tolist(),
+        "selected": selector.get_feature_names_out().tolist(),
+        "frequency": selector.table_["frequency"].tolist(),
+        "summary_": selector.summary_,
+    }
+
+
+def validation_behaviour(result, rows):
+    """Return the numbers in each of a validation's tables, and what its methods compute."""
+    tables = {name: value for name, value in vars(result).items() if isinstance(value, pd.DataFrame)}
+    found = {name: table.select_dtypes("number").to_numpy(float).tolist() for name, table in tables.items()}
+    return found | {
+        "predict_proba": result.estimator.predict_proba(rows).tolist(),
+        "threshold": result.threshold(0.9).tolist(),
+        "cautions": list(result.cautions),
+        "permutation_p": result.permutation_p,
+        "stability": result.stability,
+    }
 
 
 def freeze(folder):
@@ -114,6 +146,16 @@ def freeze(folder):
     pipeline = make_pipeline(StandardScaler(), GMLVQ()).fit(X, y)
     (folder / "pipeline.pickle").write_bytes(pickle.dumps(pipeline))
     expected["pipeline"] = pipeline.predict_proba(rows).tolist()
+
+    selector = StabilitySelection(n_splits=5, random_state=0).set_output(transform="pandas")
+    panel = make_pipeline(selector, GMLVQ(empty_rows="mean")).fit(X, y)
+    (folder / "selection.pickle").write_bytes(pickle.dumps(panel))
+    expected["selection"] = selection_behaviour(panel, rows)
+
+    patients = np.arange(len(X)) // 2
+    result = validate(GMLVQ(), X, y == "severe", cv=3, groups=patients, positive=True, n_permutations=3, progress=False)
+    (folder / "validation.pickle").write_bytes(pickle.dumps(result))
+    expected["validation"] = validation_behaviour(result, rows)
 
     for name, content in {"expected": expected, "names": public_names()}.items():
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())

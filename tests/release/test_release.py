@@ -10,24 +10,26 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gmlvq import load, save
-from release.freeze import behaviour, public_names
+from release.freeze import behaviour, public_names, selection_behaviour, validation_behaviour
 
-FOLDER = Path(__file__).parent / "1.0.0"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text())
-NAMES = json.loads((FOLDER / "names.json").read_text())
-MODELS = sorted(path.stem for path in FOLDER.glob("*.gmlvq"))
-ROWS = pd.read_csv(FOLDER / "rows.csv")
-X = pd.read_csv(FOLDER / "training.csv")
+HERE = Path(__file__).parent
+RELEASES = ["1.0.0", "1.1.0"]
+EXPECTED = {release: json.loads((HERE / release / "expected.json").read_text()) for release in RELEASES}
+MODELS = [(path.parent.name, path.stem) for path in sorted(HERE.glob("*/*.gmlvq"))]
+STREAMABLE = [(release, name) for release, name in MODELS if name not in ("search", "sparse", "sparse_diagonal")]
+ROWS = pd.read_csv(HERE / "1.0.0" / "rows.csv")
+X = pd.read_csv(HERE / "1.0.0" / "training.csv")
 y = X.pop("label").to_numpy(str)
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
-def opened(name, suffix):
-    path = FOLDER / f"{name}.{suffix}"
+
+def opened(release, name, suffix):
+    path = HERE / release / f"{name}.{suffix}"
     return load(path) if suffix == "gmlvq" else pickle.loads(path.read_bytes())
 
 
-def assert_behaves(model, expected):
-    found = behaviour(model, ROWS)
+def assert_same(found, expected):
     for name, value in expected.items():
         if np.asarray(value).dtype.kind == "f":
             assert_allclose(found[name], value, rtol=1e-7, atol=1e-9, err_msg=name)
@@ -35,13 +37,15 @@ def assert_behaves(model, expected):
             assert found[name] == value, name
 
 
-def test_every_released_name_takes_its_released_arguments():
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_released_name_takes_its_released_arguments(release):
+    names = json.loads((HERE / release / "names.json").read_text())
     today = public_names()
-    assert not NAMES.keys() - today.keys()
-    for name, released in NAMES.items():
+    assert not names.keys() - today.keys()
+    for name, released in names.items():
         if released is None:
             continue
-        positional = [parameter for parameter in released if parameter[1] != "KEYWORD_ONLY"]
+        positional = [parameter for parameter in released if parameter[1].startswith("POSITIONAL")]
         assert today[name][: len(positional)] == positional, name
         assert all(parameter in today[name] for parameter in released), name
         added = [parameter for parameter in today[name] if parameter not in released]
@@ -49,36 +53,51 @@ def test_every_released_name_takes_its_released_arguments():
 
 
 @pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])
-@pytest.mark.parametrize("name", MODELS)
-def test_a_released_model_opens_whole_and_can_be_stored_again(name, suffix, tmp_path):
-    model = opened(name, suffix)
-    assert_behaves(model, EXPECTED[name])
-    assert_behaves(pickle.loads(pickle.dumps(model)), EXPECTED[name])
+@pytest.mark.parametrize(("release", "name"), MODELS)
+def test_a_released_model_opens_whole_and_can_be_stored_again(release, name, suffix, tmp_path):
+    model = opened(release, name, suffix)
     save(model, tmp_path / "again")
-    assert_behaves(load(tmp_path / "again"), EXPECTED[name])
+    for copy in (model, pickle.loads(pickle.dumps(model)), load(tmp_path / "again")):
+        assert_same(behaviour(copy, ROWS), EXPECTED[release][name])
 
 
 @pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])
-def test_a_released_stream_goes_on_as_it_would_have(suffix):
-    assert_behaves(opened("stream", suffix).partial_fit(X[:120], y[:120]), EXPECTED["stream goes on"])
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_stream_goes_on_as_it_would_have(release, suffix):
+    model = opened(release, "stream", suffix).partial_fit(X[:120], y[:120])
+    assert_same(behaviour(model, ROWS), EXPECTED[release]["stream goes on"])
 
 
 @pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])
-@pytest.mark.parametrize("name", MODELS)
-def test_a_released_model_learns_on(name, suffix):
-    model = opened(name, suffix).set_params(class_weight=None)
+@pytest.mark.parametrize(("release", "name"), STREAMABLE)
+def test_a_released_model_learns_on(release, name, suffix):
+    model = opened(release, name, suffix).set_params(class_weight=None)
     before = model.score(X, y)
     assert model.partial_fit(X[:120], y[:120]).score(X, y) > before - 0.05
     assert model.set_params(warm_start=True, solver="lbfgs").fit(X, y).score(X, y) > before - 0.05
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_a_released_pipeline_predicts_the_same():
-    assert_allclose(opened("pipeline", "pickle").predict_proba(ROWS), EXPECTED["pipeline"], atol=1e-9)
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_pipeline_predicts_the_same(release):
+    pipeline = opened(release, "pipeline", "pickle")
+    assert_allclose(pipeline.predict_proba(ROWS), EXPECTED[release]["pipeline"], atol=1e-9)
+
+
+def test_a_released_pipeline_with_the_selector_selects_and_predicts_the_same():
+    pipeline = opened("1.1.0", "selection", "pickle")
+    assert_same(selection_behaviour(pipeline, ROWS), EXPECTED["1.1.0"]["selection"])
+
+
+def test_a_released_validation_has_its_figures_and_writes_its_report(tmp_path):
+    result = opened("1.1.0", "validation", "pickle")
+    assert_same(validation_behaviour(result, ROWS), EXPECTED["1.1.0"]["validation"])
+    result.to_html(tmp_path / "report.html")
+    assert "240 rows" in result.methods or "240 samples" in result.methods
+    assert "sodium" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])
-@pytest.mark.parametrize("name", MODELS)
-def test_a_released_model_ignores_nothing(name, suffix):
-    model = opened(name, suffix)
+@pytest.mark.parametrize("name", [name for release, name in MODELS if release == "1.0.0"])
+def test_a_model_of_the_first_release_ignores_nothing(name, suffix):
+    model = opened("1.0.0", name, suffix)
     assert model.get_params()["ignore"] is None and model.ignored_.shape == (0, model.n_features_in_)
