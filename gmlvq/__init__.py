@@ -13,7 +13,7 @@ from ._storage.archive import load, save
 from ._validation.result import Validation
 from ._validation.run import validate
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = [
     "GLVQ",
     "GMLVQ",

@@ -37,13 +37,6 @@ class Penalty(ABC):
     def raw(self, omega: Array) -> tuple[float, Array]:
         """Return the value and gradient for one matrix or diagonal, without normalising it."""
 
-    def minorant(self) -> "Penalty | None":
-        """Return a cheaper penalty that is nowhere higher, and equal at a symmetric root of Λ, if there is one.
-
-        Under a negative β both lead to the same lowest minimum, so a fit to a wide table descends on that one.
-        """
-        return None
-
     def __call__(self, omega: ArrayLike) -> tuple[float, Array]:
         omega = check_floats("omega", omega, 1, 2, 3, finite=False)
         if omega.ndim == 3:
@@ -56,13 +49,6 @@ class Penalty(ABC):
         unit = omega / norm
         value, G = self.raw(unit)
         return value, (G - np.vdot(G, unit) * unit) / norm
-
-
-class _Trace(Penalty):
-    """Tr Ω of a square matrix, which reaches the nuclear norm if Ω is positive semi-definite."""
-
-    def raw(self, omega: Array) -> tuple[float, Array]:
-        return float(np.trace(omega)), np.eye(len(omega))
 
 
 @dataclass(frozen=True)
@@ -110,13 +96,6 @@ class Nuclear(Penalty):
         sigma[sigma < 1e-14 * sigma[0]] = 0
         value, slopes = self._of_eigenvalues(sigma**2)
         return value, (U * (slopes * sigma)) @ Vt
-
-    def minorant(self) -> Penalty | None:
-        """Return the trace, which takes no decomposition, if this is the nuclear norm with next to no smoothing."""
-        is_unchanged = type(self) is Nuclear  # a subclass may have another value
-        if is_unchanged and self.p == 1 and self.smoothing <= 1e-8:
-            return _Trace()
-        return None
 
     def _of_eigenvalues(self, eigenvalues: Array) -> tuple[float, Array]:
         shifted = eigenvalues + self.smoothing
@@ -225,15 +204,16 @@ class Sparse(Penalty):
 
     @staticmethod
     def unit(n_rows: float, n_columns: int, n_classes: int, diagonal: bool = False) -> float:
-        """Return τ for β = 1: 80 ln(2N)/(P(K − 1)), or a fortieth of that for a diagonal Ω.
+        """Return τ for β = 1: 16 √(ln(2N)/P)/(K − 1), or a fortieth of that for a diagonal Ω.
 
-        Rows with weights u count as P = (Σu)²/Σu², so that a weight is no repetition.
+        Samples with weights u count as P = (Σu)²/Σu², so that a weight is no repetition.
         """
-        factor = 2 if diagonal else 80
-        return factor * math.log(2 * n_columns) / (n_rows * (n_classes - 1))
+        factor = 0.4 if diagonal else 16
+        return factor * math.sqrt(math.log(2 * n_columns) / n_rows) / (n_classes - 1)
 
     def raw(self, omega: Array) -> tuple[float, Array]:
-        value, slopes = _noise(np.atleast_2d(np.asarray(omega, float)), float(self.ridge), float(self.smoothing))
+        rows = np.asarray(omega, float).reshape(-1, np.shape(omega)[-1])
+        value, slopes = _noise(rows, float(self.ridge), float(self.smoothing))
         return value, 2 * slopes * omega
 
 

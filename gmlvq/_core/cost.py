@@ -17,7 +17,7 @@ class Sums(NamedTuple):
     cost: float
     A: Array
     RX: Array  # RᵀX, in the shape of Ω
-    in_noise: float = 0.0  # the cost's slope in a number that is added to both distances
+    in_noise: float  # the cost's slope in a number that is added to both distances
 
 
 @compiled
@@ -84,13 +84,21 @@ def under_each_matrix(X: Array, omega: Array) -> Array:
 
 
 def local_block(
-    X: Array, y: Array, weight: Array, V: Array, labels: Array, omega: Array, gamma: float, matrix_of: Array
+    X: Array,
+    y: Array,
+    weight: Array,
+    V: Array,
+    labels: Array,
+    omega: Array,
+    gamma: float,
+    noise: float,
+    matrix_of: Array,
 ) -> Sums:
     """Do the same for local matrices, each of which has its own R."""
     K, M, N = omega.shape
     Z = under_each_matrix(X, omega)
     A = np.zeros(V.shape)
     R = np.zeros(Z.shape)
-    cost = local_pass(Z, V, matrix_of, y, weight, labels, gamma, A, R)
+    cost, in_noise = local_pass(Z, V, matrix_of, y, weight, labels, gamma, noise, A, R)
     RX = R.reshape(len(X), K * M).T @ X
-    return Sums(cost, A, RX.reshape(K, M, N))
+    return Sums(cost, A, RX.reshape(K, M, N), in_noise)

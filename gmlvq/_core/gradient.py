@@ -9,6 +9,7 @@ from . import Array
 from .arguments import read_arguments
 from .checks import check_floats, check_gamma
 from .linear import IDENTITY
+from .metric import no_noise
 from .threads import computing
 
 
@@ -65,7 +66,7 @@ def cost_and_gradient(
         W = W - centre
 
     with computing():
-        cost, in_W, in_omega, _ = metric.evaluate(table, W, omega, check_gamma(gamma), IDENTITY, noise=0.0)
+        cost, in_W, in_omega = metric.evaluate(table, W, omega, check_gamma(gamma), IDENTITY, no_noise)
     if not (np.isfinite(cost) and np.isfinite(in_omega).all()):
         check_floats("X", X, 2)
         raise ValueError("The distances overflow. Scale X and the prototypes, or omega, down.")

@@ -115,19 +115,22 @@ def local_distances(Z: Array, V: Array, matrix_of: Array) -> Array:
 
 @compiled
 def local_pass(
-    Z: Array, V: Array, matrix_of: Array, y: Array, weight: Array, labels: Array, gamma: float, A: Array, R: Array
-) -> float:
+    Z: Array, V: Array, matrix_of: Array, y: Array, weight: Array, labels: Array, gamma: float, noise: float,
+    A: Array, R: Array,
+) -> tuple[float, float]:  # fmt: skip
     """As `shared_pass` for local matrices, writing −χu to R under the winner's own matrix."""
     distances = local_distances(Z, V, matrix_of)
     cost = 0.0
+    in_noise = 0.0
     for mu in range(len(Z)):
         plus, minus = winners(distances, mu, labels, y[mu])
-        phi, chi_plus, chi_minus = example_terms(distances[mu, plus], distances[mu, minus], gamma)
+        phi, chi_plus, chi_minus = example_terms(distances[mu, plus] + noise, distances[mu, minus] + noise, gamma)
         cost += weight[mu] * phi
+        in_noise -= weight[mu] * (chi_plus + chi_minus) / 2
         for j, chi in ((plus, weight[mu] * chi_plus), (minus, weight[mu] * chi_minus)):
             k = matrix_of[j]
             for m in range(V.shape[1]):
                 force = chi * (Z[mu, k, m] - V[j, m])
                 A[j, m] += force
                 R[mu, k, m] -= force
-    return cost
+    return cost, in_noise

@@ -21,19 +21,25 @@ from .spectrum import DiagonalSpectrum, MatrixSpectrum, Spectrum
 from .table import Rows, block_sum
 
 
+Noise = Callable[[Array], tuple[float, Array | float]]  # from Ω to what is added to both distances, and its gradient
+
+
+def no_noise(omega: Array) -> tuple[float, float]:
+    return 0.0, 0.0
+
+
 def column_lengths(omega: Array) -> Array:
-    """Return √Λⱼⱼ for each column of a matrix, or of a diagonal that is given as a vector."""
-    rows = np.atleast_2d(omega)
+    """Return √Λⱼⱼ for each column of a matrix, of a diagonal that is given as a vector, or of a whole stack."""
+    rows = omega.reshape(-1, omega.shape[-1])
     return np.sqrt(np.einsum("mn,mn->n", rows, rows))
 
 
 class Evaluation(NamedTuple):
-    """The cost, and its gradients in the prototypes, in Ω, and in the noise that is added to both distances."""
+    """The cost, and its gradients in the prototypes and in Ω."""
 
     cost: float
     in_W: Array
     in_omega: Array
-    in_noise: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +77,11 @@ class Metric(ABC):
         """Return Ωᵀu for a vector u of each prototype."""
 
     @abstractmethod
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: float) -> Evaluation:
+    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
         """Return the weighted sum of φ(e), and its gradients.
 
         `lift` takes Ω from the table's coordinates, which may be whitened, to those in which Tr Λ is to be one.
-        `noise` is added to both distances. Local matrices, under which it would differ, take none.
+        `noise` is homogeneous of degree two in Ω. Local matrices share that of their mean Λ.
         """
 
     def norm(self, omega: Array) -> Array:
@@ -142,10 +148,11 @@ class Shared(Metric):
     def back(self, U: Array, omega: Array) -> Array:
         return U @ omega
 
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: float) -> Evaluation:
+    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
         V = self.forth(W, omega)
-        cost, A, RX, in_noise = block_sum(table, shared_block, V, self.labels, omega, gamma, noise)
-        return Evaluation(cost, A @ omega, RX + A.T @ W, in_noise)
+        r, of_r = noise(omega)
+        cost, A, RX, in_r = block_sum(table, shared_block, V, self.labels, omega, gamma, r)
+        return Evaluation(cost, A @ omega, RX + A.T @ W + in_r * of_r)
 
 
 class Diagonal(Metric):
@@ -164,12 +171,13 @@ class Diagonal(Metric):
     def back(self, U: Array, omega: Array) -> Array:
         return U * omega
 
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: float) -> Evaluation:
+    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
         V = self.forth(W, omega)
-        cost, A, RX, in_noise = block_sum(table, diagonal_block, V, self.labels, omega, gamma, noise, self.is_learned)
+        r, of_r = noise(omega)
+        cost, A, RX, in_r = block_sum(table, diagonal_block, V, self.labels, omega, gamma, r, self.is_learned)
         if not self.is_learned:
-            return Evaluation(cost, A * omega, np.zeros(len(omega)), in_noise)
-        return Evaluation(cost, A * omega, RX + (A * W).sum(axis=0), in_noise)
+            return Evaluation(cost, A * omega, np.zeros(len(omega)))
+        return Evaluation(cost, A * omega, RX + (A * W).sum(axis=0) + in_r * of_r)
 
     def spectrum(self, omega: Array) -> Spectrum:
         return DiagonalSpectrum(omega)
@@ -214,20 +222,22 @@ class Local(Metric):
     def back(self, U: Array, omega: Array) -> Array:
         return np.einsum("jm,jmn->jn", U, omega[self.matrix_of])
 
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: float) -> Evaluation:
+    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
         # The sizes of local matrices do not cancel in e, so each is normalised.
         lifted = lift(omega)
         norm = self.norm(lifted)
         unit = omega / norm
 
         V = self.forth(W, unit)
-        cost, A, G, _ = block_sum(table, local_block, V, self.labels, unit, gamma, self.matrix_of)
+        total, of_total = noise(unit)
+        cost, A, G, in_r = block_sum(table, local_block, V, self.labels, unit, gamma, total / len(unit), self.matrix_of)
+        G += in_r / len(unit) * of_total
         for j, k in enumerate(self.matrix_of):
             G[k] += np.outer(A[j], W[j])
 
         # Dividing by the norm takes the radial part out of the gradient.
         radial = (G * omega).sum(axis=(1, 2), keepdims=True) / norm**2
-        return Evaluation(cost, self.back(A, unit), (G - radial * lift.T(lifted)) / norm, in_noise=0.0)
+        return Evaluation(cost, self.back(A, unit), (G - radial * lift.T(lifted)) / norm)
 
     def norm(self, omega: Array) -> Array:
         return np.linalg.norm(omega, axis=(1, 2), keepdims=True)

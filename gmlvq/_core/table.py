@@ -122,6 +122,15 @@ def block_sum(table: Rows, function: Callable[..., Outcome], *args: object) -> O
     return reduce(_add, table.each(_sum_part, function, *args))
 
 
+def _squared_weights(X: Array, y: Array, weight: Array) -> float:
+    return float(weight @ weight)
+
+
+def effective_size(table: Rows) -> float:
+    """Return how many samples of equal weight would tell as much as these, whose weights sum to one."""
+    return 1 / block_sum(table, _squared_weights)
+
+
 def _map_part(part: Table, function: Block, width: int, n_outputs: int) -> Table:
     return replace(part, X=map_rows(part.X, function, (width,)), n_outputs=n_outputs)
 

@@ -15,26 +15,26 @@ from .._core.table import Table
 from .._core.threads import computing
 from .._fit import cautions
 from .._fit.calibration import calibrate
-from .._fit.canonical import canonical_model
 from .._fit.columns import Columns
-from .._fit.continuation import continuing, resume
-from .._fit.coordinates import choose_coordinates
+from .._fit.continuation import continuing
 from .._fit.description import describe
-from .._fit.halves import held_out_distances
+from .._fit.fitting import fit_model
+from .._fit.halves import held_out_excesses
 from .._fit.model import Model
 from .._fit.nuisance import learn_directions, rough_directions
-from .._fit.problem import pose
 from .._fit.settings import Data, Settings
-from .._fit.start import start
 from .._fit.stream import Fit, Stream, begin, next_batch
-from .._fit.training import Record, train
+from .._fit.training import Record
 from .dask_arrays import is_dask
 from .header import Header
 from .inputs import read_features, training_rows
-from .labels import are_usable, encode
+from .labels import are_usable, encode, group_numbers, require_same_order
 from .nuisance import read_directions, read_nuisance, require_a_full_metric, stacked
 from .predictor import Predictor
 from .settings import read_settings
+
+
+FORMAT = 3  # of what is saved or pickled
 
 
 class Estimator(Predictor):
@@ -49,10 +49,16 @@ class Estimator(Predictor):
     _extremes: Array | None
     _ignored: Array | None
     _stream: Stream
+    _format: int
     _sklearn_output_config: dict[str, str]
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, nuisance: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        nuisance: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Train on the rows of X, in which NaN marks a missing value, and return the model.
 
@@ -62,6 +68,9 @@ class Estimator(Predictor):
         with at most 20 values or that count up from 0 or 1, are categories. Other numbers are
         covariates, with a linear effect. Of more than one direction for every ten columns, those that
         luck explains are not ignored, if the rows are enough to tell.
+
+        Samples that have the same entry in `groups`, such as one patient's visits, are held out together
+        when the probabilities are calibrated. The groups change no predicted class.
 
         A fit that fails or is interrupted leaves the model as it was. It warns if a class ends
         with none of its rows classified correctly, and if a column's gaps tell the class.
@@ -79,24 +88,16 @@ class Estimator(Predictor):
             settings = continuing(settings, previous)
 
         with computing():
-            data, header = self._read(X, y, sample_weight, previous, nuisance=nuisance)
+            data, header = self._read(X, y, sample_weight, previous, nuisance=nuisance, groups=groups)
             description = describe(data)
             settings = self._ignoring(settings, header, learn_directions(data, description.columns))
-            coordinates = choose_coordinates(description, settings)
-            problem = pose(data, coordinates, settings)
-            first = resume(problem, previous) if previous else start(problem, data, description, settings)
-            run = train(problem, first, settings)
-            model, record = canonical_model(problem, run, settings)
-            lost = cautions.lost_classes(problem, run, data, settings)
-            del problem, run  # and with them the working copy of X
-            held_out = held_out_distances(model, record, data, description, settings, previous is not None)
-            model = calibrate(model, data, held_out)
+            model, record, hits = fit_model(data, description, settings, previous)
+            model = calibrate(model, data, held_out_excesses(model, data, settings))
             gaps = cautions.telling_gaps(data, description, header.names)
 
-        model = replace(model, extremes=description.extremes)
         adopt(self, header, Fit(model, record, Stream.after(data, description)))
         _warn(gaps)
-        _warn(lost)
+        _warn(cautions.lost_classes(hits, data, description, settings))
         _warn(rough_directions(data, settings, description.columns))
         _warn(cautions.cut_off(record, settings), ConvergenceWarning)
         return self
@@ -118,7 +119,7 @@ class Estimator(Predictor):
         root of the rows seen, and a row's weight counts against the mean weight of all rows so
         far. A batch whose rows weigh over ten times that mean gets several passes.
 
-        Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
+        Under ``penalty="auto"`` there is no penalty. Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
         the number of rows that it has after the first batch, or after `fit`. If that batch has
         fewer rows than columns, it has no more rows than the batch. What the model ignores stays ignored.
 
@@ -130,6 +131,8 @@ class Estimator(Predictor):
             raise ValueError("partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit.")
         if settings.is_sparse:
             raise ValueError('penalty="sparse" needs all rows at once, so partial_fit cannot use it. Use fit.')
+        if settings.has_noise:
+            settings = replace(settings, penalty=None, beta=0.0)
         if isinstance(self.class_weight, str):
             raise ValueError(
                 f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead."
@@ -166,10 +169,12 @@ class Estimator(Predictor):
         previous: Model | None,
         classes: ArrayLike | None = None,
         nuisance: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> tuple[Data, Header]:
         """Read the training data. If a model is to be continued, they must have its columns and classes."""
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        require_same_order(X, y=y, sample_weight=sample_weight, nuisance=nuisance, groups=groups)
         known = None if classes is None else np.unique(classes)
         fitted = None
         if previous is not None:
@@ -178,13 +183,19 @@ class Estimator(Predictor):
         numbers, header = read_features(X, self, fitted)
         rows = training_rows(numbers, y, sample_weight)
         data = encode(rows, header.names, self.class_weight, known)
-        if nuisance is None:
+        if nuisance is None and groups is None:
             return data, header
         if not isinstance(rows, Table):
-            raise ValueError("nuisance= needs the data in memory. Fit a sample, and pass its ignored_ as ignore=.")
-        of_all_rows = read_nuisance(nuisance, len(rows.y))
+            raise ValueError(
+                "nuisance= and groups= need the data in memory. Fit some of the samples, and for a nuisance pass that "
+                "model's ignored_ as ignore=."
+            )
         is_usable = are_usable(rows, header.names)
-        return replace(data, nuisance=of_all_rows[is_usable]), header
+        if nuisance is not None:
+            data = replace(data, nuisance=read_nuisance(nuisance, len(rows.y))[is_usable])
+        if groups is not None:
+            data = replace(data, groups=group_numbers(groups, len(rows.y))[is_usable])
+        return data, header
 
     def _ignoring(self, settings: Settings, header: Header, learned: Array | None) -> Settings:
         return replace(settings, ignored=stacked(read_directions(self.ignore, header), learned))
@@ -204,7 +215,19 @@ class Estimator(Predictor):
         state = {"calibration": "auto", "empty_rows": "refuse", "ignore": None} | state
         if "_omega" in state:
             state = {"tail_": np.inf, "class_factors_": None, "_extremes": None, "_ignored": None} | state
+            if state.get("_format", 2) < FORMAT:
+                state["class_factors_"] = factors_of_format_2(
+                    state["class_factors_"], state["tail_"], state["classes_"]
+                )
+                state["_format"] = FORMAT
         super().__setstate__(state)
+
+
+def factors_of_format_2(factors: Array | None, tail: float, classes: Array) -> Array | None:
+    """Return the class factors that mark a model whose probabilities depend on the distances themselves."""
+    if factors is None and tail < np.inf:
+        return np.ones((2, len(classes)))
+    return factors
 
 
 def _warn(message: str | None, category: type[Warning] = UserWarning) -> None:
@@ -240,6 +263,7 @@ def adopt(estimator: Estimator, header: Header, fit: Fit) -> None:
         "penalty_": fit.record.penalty,
         "beta_": fit.record.beta,
         "_stream": fit.stream,
+        "_format": FORMAT,
     }
     if header.feature_names is None:
         estimator.__dict__.pop("feature_names_in_", None)

@@ -24,6 +24,8 @@ from .labels import labelled
 if TYPE_CHECKING:
     from dask.array import Array as DaskArray
 
+_MUCH = 0.5 + 1e-9  # of the relevance; one of two equal features is not yet most of it
+
 
 def read_features(X: ArrayLike, estimator: BaseEstimator, fitted: Header | None) -> tuple["Array | DaskArray", Header]:
     """Return X as numbers, and its header, which must be that of the earlier fit if there is one."""
@@ -51,8 +53,12 @@ def training_rows(X: "Array | DaskArray", y: ArrayLike, sample_weight: ArrayLike
     return scattered(X, y, sample_weight)
 
 
-class FarRowWarning(UserWarning):
-    """A row to predict lies far outside all the training data."""
+class GuessWarning(UserWarning):
+    """The prediction for some sample has little to go by."""
+
+
+class FarRowWarning(GuessWarning):
+    """A sample to predict lies far outside all the training data."""
 
 
 @dataclass(frozen=True)
@@ -85,27 +91,50 @@ class RowFunction:
     def _on_rows(self, X: Array, offset: int) -> Array:
         limits = usual_limits(self.model)
         has_far_rows = False
+        has_missing_values = False
 
         def checked(block: Array) -> Array:
-            nonlocal has_far_rows
+            nonlocal has_far_rows, has_missing_values
             if not all_within(np.asarray(block, float), limits):  # one quick pass clears most blocks
                 self._refuse_bad_rows(block, X, offset)
                 if are_far(self.model, block).any():
                     has_far_rows = True
+                if np.isnan(block).any():
+                    has_missing_values = True
             return self.function(block)
 
         result = map_rows(X, checked, self.shape, self.dtype, len(self.model.prototypes))
         message = has_far_rows and far_rows(self.model, X, self.header.titles, offset + np.arange(len(X)))
         if message:
             warnings.warn(FarRowWarning(message), stacklevel=5)
+        message = has_missing_values and not self.fills_empty_rows and self._lacking_relevance(X, offset)
+        if message:
+            warnings.warn(GuessWarning(message), stacklevel=5)
         return result
 
     def _refuse_bad_rows(self, block: Array, X: Array, offset: int) -> None:
-        """Refuse a block with an infinity or an empty row, which is looked up in all of X for its number."""
-        has_empty_row = not self.fills_empty_rows and np.isnan(block).all(axis=1).any()
-        if has_empty_row or np.isinf(block).any():
-            row = offset + empty_rows(X, self.header.names, offset)[0]
+        """Refuse a block with an infinity or an empty sample, which is looked up in all of X for its number."""
+        if np.isinf(block).any():
+            empty_rows(X, self.header.names, offset)
+        is_read = self.model.reads
+        if not self.fills_empty_rows and np.isnan(block[:, is_read]).all(axis=1).any():
+            row = offset + np.isnan(X[:, is_read]).all(axis=1).argmax()
+            which = "at all" if np.isnan(X[row - offset]).all() else "of any feature that the model uses"
             raise ValueError(
-                f"Row {row} has no measurement at all, so there is nothing to go by. "
-                'Drop it, or set empty_rows="mean" to have it treated as the mean training row.'
+                f"Row {row} has no measurement {which}, so there is nothing to go by. "
+                'Drop it, or set empty_rows="mean" to have it treated as the mean training sample.'
             )
+
+    def _lacking_relevance(self, X: Array, offset: int) -> str | None:
+        relevances = self.model.relevances
+        lacking = map_rows(X, lambda block: np.isnan(block) @ relevances, ())
+        rows = np.flatnonzero(lacking > _MUCH)
+        if not len(rows):
+            return None
+        row = rows[0]
+        feature = (np.isnan(X[row]) * relevances).argmax()
+        return (
+            f"{len(rows)} of {len(X)} sample(s) lack features that hold most of the relevance. Row {offset + row} "
+            f"lacks {lacking[row]:.0%} of it, above all {self.header.titles[feature]!r}. The prediction for such a "
+            "sample rests on imputed values, and its probability does not allow for that."
+        )

@@ -27,6 +27,20 @@ def labelled(X: Array, y: ArrayLike, sample_weight: ArrayLike | None, offset: in
     return Table(X, checked_labels(labels, offset), check_weights(sample_weight, len(X), offset), offset)
 
 
+def require_same_order(X: object, **others: object) -> None:
+    """Samples are matched by position, which cannot be meant if the indexes hold the same entries in another order."""
+    if not isinstance(X, pd.DataFrame):
+        return
+    for name, other in others.items():
+        if not isinstance(other, pd.Series | pd.DataFrame) or len(other) != len(X) or other.index.equals(X.index):
+            continue
+        if other.index.isin(X.index).all() and X.index.isin(other.index).all():
+            raise ValueError(
+                f"{name} has the index of X in another order, but samples are matched by position. Pass "
+                f"{name}.loc[X.index] to match them by the index, or {name}.to_numpy() if the positions are right."
+            )
+
+
 def as_labels(y: ArrayLike) -> Array:
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
         y = np.array(y, dtype=object)  # or NumPy would turn a missing label into the text "nan"

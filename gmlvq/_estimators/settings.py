@@ -13,18 +13,19 @@ from .._core.metric import Metric
 from .._fit.settings import Settings
 from ..penalties import SCAD, LogDet, Nuclear, Penalty, Sparse
 from ..solvers import BFGS, LBFGS, SGD, VSGD, Solver, Waypoint
-from ..solvers._objective import NO_LOCAL_NOISE
 from .nuisance import require_a_full_metric
 
 Choice = TypeVar("Choice")
 
-# Line searches stall on kinks, so the named penalties are smoothed.
+# Line searches stall on kinks, so the named penalties are smoothed. The noise margin's descent meets none.
 PENALTIES: dict[str, Penalty] = {
+    "auto": Sparse(),
     "nuclear": Nuclear(smoothing=1e-8),
     "logdet": LogDet(),
     "scad": SCAD(smoothing=1e-3),
-    "sparse": Sparse(),  # its descent smooths for itself
+    "sparse": Sparse(),
 }
+_MILD = {"shared": 0.25, "local": 0.06, "diagonal": 0.06}  # β under "auto"
 SOLVERS: dict[str, Solver] = {
     "lbfgs": LBFGS(),
     "bfgs": BFGS(),
@@ -38,10 +39,12 @@ SOLVERS: dict[str, Solver] = {
 
 def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
     """Check every parameter that can be checked without the data. Not every model has them all."""
-    penalty, beta = _penalty(getattr(estimator, "penalty", None), getattr(estimator, "beta", None))
     solver = _choice("solver", estimator.solver, SOLVERS, Solver)
-    if isinstance(penalty, Sparse):
-        _check_sparse(metric, solver, estimator.solver)
+    choice = getattr(estimator, "penalty", None)
+    given_beta = getattr(estimator, "beta", None)
+    if choice == "auto" and given_beta is not None:  # "auto" finds its own strength
+        choice = "nuclear"
+    penalty, beta = _penalty(choice, given_beta, solver, metric)
     if estimator.ignore is not None:
         require_a_full_metric(metric, "ignore=")
     check_flag("warm_start", estimator.warm_start)
@@ -62,6 +65,8 @@ def read_settings(estimator: BaseEstimator, metric: type[Metric]) -> Settings:
         gammas=_gammas(estimator.gamma),
         penalty=penalty,
         beta=beta,
+        limits_beta=given_beta is None,
+        is_sparse=isinstance(penalty, Sparse) and choice != "auto",
         prototypes_init=_optional_array("prototypes_init", estimator.prototypes_init, (2,)),
         omega_init=_optional_array("omega_init", getattr(estimator, "omega_init", None), metric.start_axes),
         solver=solver,
@@ -102,26 +107,22 @@ def _gammas(gamma: Any) -> list[float | None]:
     return [None if value is None else check_number("gamma", value, above=0) for value in gammas]
 
 
-def _penalty(choice: object, beta: object) -> tuple[Penalty | None, float]:
+def _penalty(choice: object, beta: object, solver: Solver, metric: type[Metric]) -> tuple[Penalty | None, float]:
     """Return the penalty and its weight. A weight of zero is no penalty."""
     weight = None if beta is None else check_number("beta", beta)
-    if choice is None:
+    can_follow_noise = solver.converges and not solver.needs_examples
+    if choice is None or (choice == "auto" and not can_follow_noise):
         return None, 0.0
     penalty = _choice("penalty", choice, PENALTIES, Penalty)
     if weight is None:
-        weight = penalty.default_beta
+        weight = _MILD[metric.name] if choice == "auto" else penalty.default_beta
     if weight < 0 and not penalty.signed:
         raise ValueError(f"beta must not be negative with penalty={choice!r}; got {weight!r}.")
     if not weight:
         return None, 0.0
+    if isinstance(penalty, Sparse) and not can_follow_noise:
+        raise ValueError(f'penalty="sparse" needs a batch solver that converges, "lbfgs" or "bfgs"; got {solver!r}.')
     return penalty, weight
-
-
-def _check_sparse(metric: type[Metric], solver: Solver, given: object) -> None:
-    if metric.is_local:
-        raise ValueError(NO_LOCAL_NOISE)
-    if solver.needs_examples or not solver.converges:
-        raise ValueError(f'penalty="sparse" needs a batch solver that converges, "lbfgs" or "bfgs"; got {given!r}.')
 
 
 def _word(name: str, value: object, words: tuple[str, ...]) -> str:

@@ -13,6 +13,10 @@ from .columns import Columns
 _ROUNDING = 1e-12  # in a vector of length one
 
 
+class NothingVaries(ValueError):
+    """The samples do not differ in anything that a model may see."""
+
+
 @dataclass(frozen=True, eq=False)
 class Ignored:
     """An orthonormal basis of those directions, as rows. There may be none."""
@@ -37,7 +41,7 @@ class Ignored:
 
     def _require_room(self, n_dimensions: int) -> None:
         if n_dimensions <= 0:
-            raise ValueError(
+            raise NothingVaries(
                 f"The rows vary only along the {len(self)} direction(s) to ignore, so nothing is left to tell the "
                 "classes by. Ignore fewer directions, or add columns that can measure the shift, such as a reference."
             )
@@ -70,7 +74,7 @@ class Ignored:
             return omega
         used = column_lengths(omega) > 0
         blind = np.zeros_like(omega)
-        blind[:, used] = self.within(used).removed_from(omega[:, used])
+        blind[..., used] = self.within(used).removed_from(omega[..., used])
         return blind * (column_lengths(blind) > 1e-14)
 
     def rest_of(self, basis: Array) -> Array:

@@ -10,10 +10,10 @@ from .._core import Array
 from .._core.metric import column_lengths
 from .._core.problem import Parameters
 from .._core.spectrum import Spectrum
-from .leash import drawn_back
 from .model import Model, oriented
 from .predictions import count_changes, means_of_won_rows
 from .problem import Posed
+from .prototypes import drawn_back
 from .settings import Settings
 from .training import Record, Run
 
@@ -35,8 +35,9 @@ def canonical_model(problem: Posed, run: Run, settings: Settings) -> tuple[Model
     sigma = trimmed.sigma / np.linalg.norm(trimmed.sigma, axis=-1, keepdims=True)
     omega = spectrum.with_values(sigma)
     parameters = trimmed.parameters
-    if settings.is_sparse and settings.max_iter != 0:
-        omega = omega * (column_lengths(in_span) > 0)  # the decomposition leaves rounding errors in an empty column
+    if settings.has_noise:  # the decomposition leaves rounding errors in an empty column
+        omega = omega * (column_lengths(in_span) > 0)
+    if settings.has_noise and settings.max_iter != 0 and not metric.is_local:
         parameters = drawn_back(problem, parameters)
 
     W = coordinates.from_working(parameters.W)

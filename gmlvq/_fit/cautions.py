@@ -6,10 +6,8 @@ from scipy.stats import hypergeom
 from .._core import Array
 from .._core.table import Table, block_sum, sums_by
 from .description import Description
-from .predictions import count_hits
-from .problem import Posed
 from .settings import Data, Settings
-from .training import Record, Run
+from .training import Record
 
 _UNEVEN = 0.5  # between a column's share of gaps in one class, and in the others
 _CHANCE = 0.01  # that gaps at random raise an alarm anywhere in the table
@@ -65,19 +63,24 @@ def _gaps_that_follow_a_class(data: Data, names: list[str] | None, chance: float
     )
 
 
-def lost_classes(problem: Posed, run: Run, data: Data, settings: Settings) -> str | None:
+def lost_classes(hits: Array, data: Data, description: Description, settings: Settings) -> str | None:
     """The cost counts errors, so the cheapest way with a rare class can be to give it up."""
     if settings.max_iter == 0:
         return None
-    lost = np.flatnonzero((count_hits(problem, run.parameters) == 0) & (data.sizes > 0))
+    lost = np.flatnonzero((hits == 0) & (data.sizes > 0))
     if not len(lost):
         return None
     c = lost[0]
     others = f", nor any of {len(lost) - 1} more class(es)" if len(lost) > 1 else ""
+    remedy = 'Give the class more weight, as by class_weight="balanced".'
+    if description.class_weights[c] >= (1 - 1e-9) / np.count_nonzero(data.sizes):
+        remedy = (
+            "It has its full share of the weight, so this model cannot tell it from the others. Try more "
+            "prototypes_per_class, a smaller beta or LGMLVQ, or merge it with the class that it is taken for."
+        )
     return (
-        f"The model classifies none of the {data.sizes[c]} training row(s) of the class {data.classes.tolist()[c]!r} "
-        f"correctly{others}, so that class's prototype does not describe it. "
-        'Give the class more weight, as by class_weight="balanced".'
+        f"The model classifies none of the {data.sizes[c]} training sample(s) of the class "
+        f"{data.classes.tolist()[c]!r} correctly{others}, so that class's prototype does not describe it. {remedy}"
     )
 
 

@@ -23,12 +23,6 @@ def continuing(settings: Settings, previous: Model) -> Settings:
     )
     if not is_alike:
         raise ValueError("prototypes_per_class, n_components and matrix_per cannot change while training continues.")
-    has_dropped_columns = (previous.relevances == 0)[previous.columns.std > 0].any()
-    if settings.is_sparse and metric.is_diagonal and has_dropped_columns:
-        raise ValueError(
-            'Under penalty="sparse", GRLVQ cannot take back a column that it has dropped, so a warm start would be '
-            "stuck with the last fit's. Set warm_start=False."
-        )
     return replace(settings, n_components=previous.n_components)
 
 

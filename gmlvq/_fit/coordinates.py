@@ -21,7 +21,7 @@ from .columns import Columns
 from .description import Description
 from .settings import Settings
 
-_MANY = 100  # columns that vary, from which on a fit saves iterations where it can
+_SHRINKAGE = 0.01  # added to the variances within the classes, some of which are zero in wide data
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,6 @@ class Coordinates:
     def size(self) -> int:
         """The dimension of the span."""
         return len(self.varying if self.basis is None else self.basis)
-
-    @property
-    def has_many_columns(self) -> bool:
-        return len(self.varying) >= _MANY
 
     @property
     def is_whitened(self) -> bool:
@@ -110,7 +106,7 @@ def _scale(columns: Columns, settings: Settings) -> Array:
         return np.where(columns.std > 0, columns.std, 1)
     # One factor for all columns leaves the model as it is.
     factor = columns.std.max() if settings.precondition else 1.0
-    if settings.is_sparse:  # its noise is meant for columns whose mean variance is one
+    if settings.has_noise:  # which is meant for features whose mean variance is one
         shares = columns.std[columns.std > 0] / columns.std.max()
         factor = columns.std.max() * np.sqrt(np.mean(shares**2))
     return np.full(len(columns.std), factor)
@@ -118,11 +114,11 @@ def _scale(columns: Columns, settings: Settings) -> Array:
 
 def choose_coordinates(description: Description, settings: Settings) -> Coordinates:
     coordinates = scaled_columns(description.columns, settings)
-    if settings.metric.is_diagonal or settings.is_sparse:  # another basis would mix the columns
+    if settings.metric.is_diagonal or settings.has_noise:  # another basis would mix the features
         return coordinates
     coordinates = _in_the_span(coordinates, description)
     if settings.precondition:
-        return _whitened(coordinates, description, _shrinkage(coordinates, description, settings))
+        return _whitened(coordinates, description)
     return coordinates
 
 
@@ -145,25 +141,11 @@ def beside_the_ignored(coordinates: Coordinates) -> Coordinates:
     return replace(coordinates, basis=coordinates.ignored.rest_of(span))
 
 
-def _shrinkage(coordinates: Coordinates, description: Description, settings: Settings) -> float:
-    """Return what is added to the variances within the classes, in units of a column's total variance.
-
-    With fewer rows than columns, some of them are zero. Whitening those in full would suit the
-    cost, but would bend the penalty, which is round in the columns, into a narrow valley. That
-    costs iterations, which matter if the columns are many. The median ignores a few large
-    directions, such as a common baseline, which must still be whitened away.
-    """
-    has_few_rows = description.n_rows < len(coordinates.varying)
-    if coordinates.has_many_columns and has_few_rows and settings.penalty is not None:
-        return max(0.1 * float(np.median(description.variances)), 0.01)
-    return 0.01
-
-
-def _whitened(coordinates: Coordinates, description: Description, shrinkage: float) -> Coordinates:
+def _whitened(coordinates: Coordinates, description: Description) -> Coordinates:
     # Along the principal axes, the covariance within the classes is the total less that between them.
     means = description.class_means @ description.axes.T
     between = (means.T * description.class_weights) @ means
-    within = np.diag(description.variances + shrinkage) - between
+    within = np.diag(description.variances + _SHRINKAGE) - between
 
     axes = coordinates.into_span(description.axes * coordinates.stretch)
     from_working = np.linalg.cholesky(within).T @ axes

@@ -8,8 +8,8 @@ import numpy as np
 from .._core import Array
 from .._core.memory import require_memory
 from .._core.table import Rows, Table, block_sum, map_rows, sums_by
+from .blindness import NothingVaries
 from .columns import Columns
-from .predictions import Totals, totals
 from .settings import Data
 
 RANK_TOL = 1e-10  # a direction with less of the leading variance than this is rounding error
@@ -37,7 +37,7 @@ def describe(data: Data) -> Description:
     middle, reach = _ranges(extremes)
     varies = reach > 0
     if not varies.any():
-        raise ValueError(
+        raise NothingVaries(
             f"All {len(reach)} feature(s) are constant or missing, so the classes cannot be told apart. "
             "Add one that varies."
         )
@@ -69,27 +69,6 @@ def describe(data: Data) -> Description:
         class_means=spread.class_means,
         class_weights=spread.class_weights,
     )
-
-
-def redescribe(whole: Description, part: Data, with_axes: bool) -> Description:
-    """Describe some of the rows, in the units of the whole. The axes, which are dear, may stay those of the whole."""
-    if with_axes:
-        spread = _spread(part, whole.columns)
-    else:
-        classes = block_sum(part.table, _class_totals, whole.columns, len(part.classes))
-        spread = _Spread(whole.axes, whole.variances, classes.sums, classes.weights)
-    return replace(
-        whole,
-        n_rows=part.n_rows,
-        axes=spread.axes,
-        variances=spread.variances,
-        class_means=spread.class_means,
-        class_weights=spread.class_weights,
-    )
-
-
-def _class_totals(X: Array, y: Array, weight: Array, columns: Columns, n_classes: int) -> Totals:
-    return totals(columns.standardised(X), y, weight, n_classes)
 
 
 def _extremes(part: Table) -> Array:
@@ -160,10 +139,18 @@ def _products(X: Array, y: Array, weight: Array, columns: Columns, n_classes: in
     return _Products(Z.T @ Z, class_sums, np.bincount(y, weight, n_classes))
 
 
-def _leading(covariance: Array) -> tuple[Array, Array]:
+def principal_axes(root: Array, least: float = 1e-13) -> tuple[Array, Array]:
+    """Return the variances and the axes of the covariance rootᵀ root, by way of the smaller of two matrices."""
+    if len(root) >= root.shape[1]:
+        return _leading(root.T @ root, least)
+    variances, vectors = _leading(root @ root.T, least)
+    return variances, (vectors / np.sqrt(variances)[:, None]) @ root
+
+
+def _leading(covariance: Array, least: float) -> tuple[Array, Array]:
     """Return the eigenvalues that are more than rounding error, and their eigenvectors as rows."""
     variances, vectors = np.linalg.eigh(covariance)
-    keep = variances > RANK_TOL * variances[-1]
+    keep = variances > least * variances[-1]
     return variances[keep], vectors.T[keep]
 
 
@@ -173,17 +160,15 @@ def _spread(data: Data, columns: Columns) -> _Spread:
         return _wide_spread(data.table, columns, len(data.classes))
     require_memory(20 * N * N, f"The covariance of {N} columns", "Use fewer columns, or pass a wide table in memory.")
     products = block_sum(data.table, _products, columns, len(data.classes))
-    variances, axes = _leading(products.covariance)
+    variances, axes = _leading(products.covariance, RANK_TOL)
     return _Spread(axes * (columns.std > 0), variances, products.class_sums, products.class_weights)
 
 
 def _wide_spread(table: Table, columns: Columns, n_classes: int) -> _Spread:
-    """With fewer rows than columns, decompose the P×P matrix, which has the same eigenvalues."""
     P, N = table.X.shape
     require_memory(3 * P * N + 4 * P * P, "Finding the span of the data", "Use fewer rows or columns.")
     Z = map_rows(table.X, columns.standardised, (N,))
     class_sums = sums_by(table.y, n_classes, Z, table.weight)
     Z *= np.sqrt(table.weight)[:, None]
-    variances, vectors = _leading(Z @ Z.T)
-    axes = (vectors / np.sqrt(variances)[:, None]) @ Z
+    variances, axes = principal_axes(Z, RANK_TOL)
     return _Spread(axes, variances, class_sums, np.bincount(table.y, table.weight, n_classes))

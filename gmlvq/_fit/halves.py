@@ -1,11 +1,5 @@
-"""Held-out rows for the calibration: each half of the table, as a model of the other half sees it.
+"""Held-out samples for the calibration: each half of the data, as a model of the other half sees it."""
 
-Those two models know nothing of the model of all rows, and nothing of the held-out labels. They
-share with it only the columns' units, the filled gaps and the ignored directions, which tell no row's label.
-"""
-
-import math
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -14,154 +8,101 @@ from .._core import Array
 from .._core.memory import require_memory
 from .._core.table import Table, joined
 from ..solvers import LBFGS
-from . import wide
-from .calibration import tail_of
-from .coordinates import choose_coordinates
-from .description import Description, redescribe
-from .leash import drawn_back
+from .blindness import NothingVaries
+from .calibration import are_picked, excesses, mean_margin
+from .description import describe
+from .fitting import fit_model
 from .model import Model
-from .problem import Posed, choose_metric, pose
 from .settings import Data, Settings
-from .start import start
-from .training import Record, train
 
-_SOLVER = LBFGS()  # whichever trained the model, since it gets furthest in a few iterations
-_FEW = 10  # rows, for each column of each matrix or for each prototype
-_SWAMPING = 0.8  # of the variance, in one direction
-_DEAR = 30  # dimensions, from which on the nuclear norm's decomposition is most of an iteration
+_TOL = 1e-3  # the margins have their size long before the relevances are settled
+_ENOUGH = 2048  # samples, or if that is more
+_PER_FEATURE = 50  # so many for each feature of each matrix. Then a model of half of them is nearly as good as any.
 
 
-def held_out_distances(
-    model: Model, record: Record, data: Data, description: Description, settings: Settings, is_resumed: bool
-) -> list[Table]:
-    """Return each half's distances to the classes, in units of the tail; or nothing, if the training rows will do."""
-    has_given_start = is_resumed or settings.prototypes_init is not None or settings.omega_init is not None
-    is_untrained = has_given_start and settings.max_iter == 0
-    if is_untrained or not _is_wanted(model, data, settings):
+def held_out_excesses(model: Model, data: Data, settings: Settings) -> list[Table]:
+    """Return the halves' excesses, each in units of its model's mean margin; or nothing, if none is to be held out."""
+    if settings.calibration == "training" or settings.max_iter == 0 or not data.sizes.all():
         return []
-
-    remedy = 'Set calibration="training".'
-    require_memory(2 * data.n_rows * len(model.scale), "Holding rows out for the probabilities", remedy)
-    rows = joined(data.table.each(copy))  # in memory, even under Dask
-    half = _halves(rows)
-    afresh = _afresh(model, settings)
-    n_iterations = None if has_given_start else len(record.cost_history) - 1
+    samples, groups = _enough_samples(model, data)
+    half = _halves(samples.y, groups)
 
     found = []
-    for held in (half == 0, half == 1):
-        if held.any():
-            training = _as_data(rows[~held], data)
-            found += _distances(training, rows[held], description, afresh, n_iterations)
+    for side in (0, 1):
+        is_held = (half == side) & ~are_needed_in_training(samples.y, groups, half != side)
+        if not is_held.any():
+            continue
+        training = samples[~is_held]
+        try:
+            other = _model_of(training, model, data, settings)
+        except NothingVaries:
+            continue
+        found.append(excesses(other, samples[is_held], unit=mean_margin(excesses(other, training))))
     return found
 
 
-def _is_wanted(model: Model, data: Data, settings: Settings) -> bool:
-    if settings.calibration != "auto":
-        return settings.calibration == "held-out"
-    n_columns = int(np.count_nonzero(model.columns.std))
-    return data.n_rows < _FEW * max(n_columns * model.metric.n_matrices, len(model.prototypes))
+def are_needed_in_training(y: Array, groups: Array, training: Array) -> Array:
+    """Mark the samples of each group that has a class which the `training` samples lack."""
+    return np.isin(groups, groups[~np.isin(y, y[training])])
 
 
-def _halves(rows: Table) -> Array:
-    """Return each row's half, 0 or 1; or −1 if it is the only one of its class, and so must always train.
+def _enough_samples(model: Model, data: Data) -> tuple[Table, Array]:
+    """Return samples in memory, and their groups. Of a large dataset, the large classes are thinned out."""
+    n_wanted = max(_ENOUGH, _PER_FEATURE * max(len(model.scale) * model.metric.n_matrices, len(model.prototypes)))
+    shares = np.minimum(n_wanted * np.maximum(1 / data.n_rows, 0.5 / len(data.sizes) / data.sizes), 1)
+    remedy = 'Set calibration="training".'
+    require_memory(4 * (shares @ data.sizes) * len(model.scale), "Holding samples out for the probabilities", remedy)
+    samples = joined(data.table.each(_thinned, shares))
+    if data.groups is None:
+        return samples, _first_copies(samples.X)
+    assert isinstance(data.table, Table)
+    return samples, data.groups[are_picked(data.table, shares[data.table.y])]
 
-    One half has the middle two quarters of each class. That keeps neighbours together, such as
-    one patient's samples, and still evens out a trend. Copies of a row go where the first goes.
+
+def _thinned(part: Table, shares: Array) -> Table:
+    return replace(part, weight=part.weight / shares[part.y])[are_picked(part, shares[part.y])]
+
+
+def _first_copies(X: Array) -> Array:
+    """Group each sample with its copies, unless the features have so few values that samples agree by chance."""
+    firsts: dict[int, int] = {}
+    groups = np.array([firsts.setdefault(hash(row.tobytes()), number) for number, row in enumerate(X)])
+    if len(firsts) == len(X):
+        return groups
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(X.astype(float), axis=0), axis=0) > 0, axis=0)
+    has_more_pairs_than_patterns = 2 * np.log(len(X)) > np.log(n_values).sum()
+    return np.arange(len(X)) if has_more_pairs_than_patterns else groups
+
+
+def _halves(y: Array, groups: Array) -> Array:
+    """Return each sample's half, 0 or 1. A group counts for the class of its first sample.
+
+    One half has the middle two quarters of each class. That keeps neighbours together, and still evens out a trend.
     """
-    original = _first_copies(rows)
-    is_original = original == np.arange(len(original))
-    half = np.full(len(original), -1)
-    for c in range(rows.y.max() + 1):
-        members = np.flatnonzero(is_original & (rows.y == c))
+    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    half = np.zeros(len(firsts), int)
+    for c in np.unique(y):
+        members = np.flatnonzero(y[firsts] == c)
         n = len(members)
-        if n > 1:
-            half[members] = 0
-            half[members[n // 4 : n // 4 + n // 2]] = 1
-    return half[original]
+        half[members[n // 4 : n // 4 + n // 2]] = 1
+    return half[numbers]
 
 
-def _first_copies(rows: Table) -> Array:
-    """Return for each row the number of the first that has the same class and the same values."""
-    firsts: dict[tuple[int, int], int] = {}
-    hashes = [hash(row.tobytes()) for row in rows.X]  # the bytes themselves would be a copy of the table
-    keys = zip(rows.y.tolist(), hashes, strict=True)
-    return np.array([firsts.setdefault(key, number) for number, key in enumerate(keys)])
-
-
-def _as_data(rows: Table, data: Data) -> Data:
-    table = Table(rows.X, rows.y, rows.weight / rows.weight.sum(), n_outputs=rows.n_outputs)
-    return Data(table, data.classes, np.bincount(rows.y), data.mean_weight)
-
-
-def _afresh(model: Model, settings: Settings) -> Settings:
-    """Return the settings without any given start, which may have come from these very rows."""
-    return replace(
+def _model_of(samples: Table, whole: Model, data: Data, settings: Settings) -> Model:
+    """Fit a model like the `whole` one, but from no given start, which may have come from the held-out samples."""
+    sizes = np.bincount(samples.y, minlength=len(data.classes))
+    counts = np.minimum(np.bincount(whole.metric.labels), sizes)
+    settings = replace(
         settings,
-        n_components=settings.n_components if settings.omega_init is None else model.n_components,
+        prototypes_per_class=dict(zip(data.classes.tolist(), counts, strict=True)),
+        n_components=settings.n_components if settings.omega_init is None else whole.n_components,
         prototypes_init=None,
         omega_init=None,
-        solver=_SOLVER,
+        solver=LBFGS(),
         precondition=True,
+        tol=max(settings.tol, _TOL),
         verbose=False,
         rng=np.random.default_rng(0),  # the user's generator must go on as it would without the halves
     )
-
-
-def _distances(
-    training: Data, held: Table, whole: Description, settings: Settings, n_iterations: int | None
-) -> list[Table]:
-    """Fit a model to one half and measure the other with it, unless the first has nothing to learn from."""
-    description = redescribe(whole, training, with_axes=not (settings.metric.is_diagonal or settings.is_sparse))
-    if not len(description.axes):
-        return []
-    settings = _with_few_enough_prototypes(settings, training)
-    coordinates = choose_coordinates(description, settings)
-    problem = pose(training, coordinates, settings)
-    first = start(problem, training, description, settings)
-    if _begins_on_a_plateau(problem, description):
-        first = wide.symmetric(problem, wide.discriminant_start(problem, first))
-    if n_iterations is not None:
-        settings = _shortened(settings, problem, n_iterations)
-    trained = train(problem, first, settings).parameters
-    W, omega = drawn_back(problem, trained) if settings.is_sparse else trained
-
-    metric = problem.metric
-    omega = omega / metric.norm(coordinates.omega_in_span(omega))
-    seen = problem.table
-    assert isinstance(seen, Table)
-    tail = tail_of(Table(metric.by_class(metric.distances(seen.X, W, omega)), seen.y, seen.weight))
-    distances = metric.by_class(metric.distances(coordinates.route()(held.X), W, omega))
-    return [Table(distances / tail, held.y, held.weight)]
-
-
-def _begins_on_a_plateau(problem: Posed, description: Description) -> bool:
-    """Whether one direction swamps the Euclidean metric, so that a short run would end before it got anywhere."""
-    has_square_omega = problem.coordinates.is_whitened and wide.is_square(problem)
-    if not has_square_omega or problem.coordinates.has_many_columns:  # a wide fit finds its own way off
-        return False
-    return bool(description.variances.max() > _SWAMPING * description.variances.sum())
-
-
-def _with_few_enough_prototypes(settings: Settings, data: Data) -> Settings:
-    if settings.prototypes_per_class == 1:
-        return settings
-    wanted = np.bincount(choose_metric(data.classes, settings).labels)
-    counts = np.minimum(wanted, data.sizes)
-    return replace(settings, prototypes_per_class=dict(zip(data.classes.tolist(), counts, strict=True)))
-
-
-def _shortened(settings: Settings, problem: Posed, n_iterations: int) -> Settings:
-    """Allow a share of the iterations that all rows took, so that both halves cost less than half as much again.
-
-    The cost falls fastest at first, and a model that stopped early mostly errs towards timid probabilities.
-    """
-    minorant = wide.minorant_for(problem, settings) if problem.coordinates.is_whitened else None
-    if wide.applies(problem, settings):  # its iterations are few already, and chapter 9's savings pay for them
-        share = 1.0
-    elif minorant is None:
-        share = 1 / 6
-    else:
-        settings = replace(settings, penalty=minorant)
-        share = 1 / 3 if problem.coordinates.size >= _DEAR else 1 / 5
-    per_gamma = math.floor(share * n_iterations / len(settings.gammas)) - 1  # the set-up costs one at least
-    return replace(settings, max_iter=min(max(per_gamma, 1), n_iterations))
+    half = Data(replace(samples, weight=samples.weight / samples.weight.sum()), data.classes, sizes, data.mean_weight)
+    return fit_model(half, describe(half), settings).model

@@ -28,7 +28,7 @@ class Model:
     scale: Array
     temperature: float = 1.0
     tail: float = np.inf
-    class_factors: Array | None = None  # on the log-odds: a row for the class that wins, and one for those that lose
+    class_factors: Array | None = None  # of format 2: on the log-odds, for the class that wins and for the others
     extremes: Array | None = None  # the least and the greatest training value of each column, as two rows
     ignored: Array | None = None  # directions that Ω does not see, as rows in the user's units
 
@@ -45,6 +45,11 @@ class Model:
         """The diagonal of Λ, or of the mean of local matrices."""
         squares = (self.omega**2).reshape(-1, len(self.scale)).sum(axis=0)
         return squares / squares.sum()
+
+    @cached_property
+    def reads(self) -> Array:
+        """Marks the features that can change an output, directly or by way of an imputed value."""
+        return (self.relevances > 0) | self.columns.F.any(axis=0)
 
     @property
     def mean_eigenvalues(self) -> Array:
@@ -83,25 +88,26 @@ class Model:
     def predict(self, X: Array) -> Array:
         return self.prototype_labels[nearest(self.ranking(X))]
 
+    def excesses(self, X: Array) -> Array:
+        """Return how much farther each class is than the nearest."""
+        by_class = self.metric.by_class(self.ranking(X))
+        return by_class - by_class[np.arange(len(X)), nearest(by_class), None]
+
     def logits(self, X: Array) -> Array:
         """Return the log-probabilities, less that of the predicted class."""
-        Z = self.columns.standardised(X)
-        excess = self.metric.by_class(self._ranking(Z))
-        winner = nearest(excess)
-        least = excess[np.arange(len(Z)), winner][:, None]
-        excess -= least
-        if self.tail < np.inf and not self.metric.is_local:  # the ranking lacks the term that the distances share
-            projected = self.metric.forth(Z, self.standard.omega)
-            least = np.maximum(least + np.vecdot(projected, projected)[:, None], 0)
-        logits = softened(excess, least, self.tail) / -self.temperature
-        if self.class_factors is not None:
-            logits *= np.outer(self.class_factors[0, winner], self.class_factors[1])
-        return logits
+        excesses = self.excesses(X)
+        if self.class_factors is None:
+            return softened(excesses, self.tail) / -self.temperature
+
+        # The form that models of format 2 were calibrated for.
+        least = self.distances(X).min(axis=1, keepdims=True)
+        factors = np.outer(self.class_factors[0, nearest(excesses)], self.class_factors[1])
+        return factors * softened(excesses / (1 + least / self.tail), self.tail) / -self.temperature
 
     def probabilities(self, X: Array) -> Array:
         logits = self.logits(X)
         odds = np.exp(logits)
-        # Far from all prototypes the odds round to even, but the predicted class must keep its lead.
+        # Near a decision boundary the odds round to even, but the predicted class must keep its lead.
         odds[(odds > _NEARLY_ONE) & (logits < 0)] = _NEARLY_ONE
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -137,14 +143,11 @@ class Model:
         return scaled @ self.view.T
 
 
-def softened(excess: Array, least: Array, tail: float) -> Array:
-    """Return d₀ ln(1 + d/d₀), less its value at the least distance, given how far d exceeds that.
-
-    An infinite tail d₀ leaves the excess as it is.
-    """
+def softened(excesses: Array, tail: float) -> Array:
+    """Return s ln(1 + excess/s). An infinite tail s leaves the excesses as they are."""
     if tail == np.inf:
-        return excess
-    return tail * np.log1p(excess / (tail + least))
+        return excesses
+    return tail * np.log1p(excesses / tail)
 
 
 def oriented(omega: Array, W: Array, labels: Array) -> Array:

@@ -1,6 +1,5 @@
 """What parameters in working coordinates predict for the training rows."""
 
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from .._core import Array
 from .._core.kernel import nearest
-from .._core.metric import Diagonal
 from .._core.problem import Parameters, Problem
 from .._core.table import Block, block_sum, sums_by
 
@@ -32,18 +30,6 @@ def _changed(X: Array, y: Array, weight: Array, old: Block, new: Block) -> int:
 def count_changes(problem: Problem, old: Parameters, new: Parameters) -> int:
     """Return the number of rows that get another class."""
     return block_sum(problem.table, _changed, _classifier(problem, old), _classifier(problem, new))
-
-
-def _reversed(X: Array, y: Array, weight: Array, old: Block, new: Block) -> int:
-    return int(np.count_nonzero((old(X) == y) != (new(X) == y)))
-
-
-def count_reversals(problem: Problem, old: Parameters, new: Parameters) -> int:
-    """Return the number of rows that turn from right to wrong, or back.
-
-    A row that is wrong anyway often ends on the border between two wrong classes, and never stops crossing it.
-    """
-    return block_sum(problem.table, _reversed, _classifier(problem, old), _classifier(problem, new))
 
 
 def _hits(X: Array, y: Array, weight: Array, classify: Block, n_classes: int) -> Array:
@@ -85,18 +71,3 @@ def means_of_won_rows(problem: Problem, parameters: Parameters) -> Array:
         weight = won.weights[mates].sum()
         means[j] = won.sums[mates].sum(axis=0) / weight if weight else parameters.W[j]
     return means
-
-
-def class_means(problem: Problem) -> Array:
-    classes = block_sum(problem.table, totals, problem.metric.labels[-1] + 1)
-    return classes.sums / np.where(classes.weights > 0, classes.weights, 1)[:, None]
-
-
-def count_discriminant_hits(problem: Problem) -> int:
-    """Return the number of rows whose own class has the nearest mean.
-
-    In whitened coordinates that is the linear discriminant, which takes no training.
-    """
-    means = class_means(problem)
-    euclidean = replace(problem, metric=Diagonal.of(np.arange(len(means))))
-    return int(count_hits(euclidean, Parameters(means, np.ones(means.shape[1]))).sum())

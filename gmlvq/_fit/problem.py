@@ -26,10 +26,11 @@ class Posed(Problem):
     n_components: int  # the rows that omega_ is to have; no more of them are trained than the span has dimensions
 
 
-def pose(data: Data, coordinates: Coordinates, settings: Settings) -> Posed:
+def pose(data: Data, coordinates: Coordinates, settings: Settings, rank: int) -> Posed:
+    """Pose the problem for data that span `rank` dimensions."""
     metric = choose_metric(data.classes, settings)
-    n_components = _n_components(coordinates, metric, settings)
-    _require_memory(data, coordinates, metric, n_components)
+    n_components = _n_components(coordinates, metric, settings, rank)
+    _require_memory(data, coordinates, metric, n_components, rank)
 
     table = block_map(data.table, coordinates.route(), coordinates.size, n_outputs=len(metric.labels))
     # The singular values are the same in every orthonormal basis. Any other penalty must see the user's columns.
@@ -60,7 +61,7 @@ def choose_metric(classes: Array, settings: Settings) -> Metric:
     return settings.metric.of(labels, settings.matrix_per_class)
 
 
-def _n_components(coordinates: Coordinates, metric: Metric, settings: Settings) -> int:
+def _n_components(coordinates: Coordinates, metric: Metric, settings: Settings, rank: int) -> int:
     N = len(coordinates.scale)
     if settings.n_components is not None:
         if settings.n_components > N:
@@ -68,14 +69,14 @@ def _n_components(coordinates: Coordinates, metric: Metric, settings: Settings) 
         return settings.n_components
     if settings.omega_init is not None:
         return min(np.atleast_2d(settings.omega_init).shape[-2], N)
-    if settings.is_sparse:  # enough for any borders between so many prototypes
+    if settings.is_sparse and not metric.is_local:  # enough for any decision boundaries between so many prototypes
         return min(len(metric.labels) - 1, coordinates.size)
-    return coordinates.size
+    return rank
 
 
-def _require_memory(data: Data, coordinates: Coordinates, metric: Metric, n_components: int) -> None:
+def _require_memory(data: Data, coordinates: Coordinates, metric: Metric, n_components: int, rank: int) -> None:
     # A row of Ω, or a prototype, has a few copies in the user's columns and some forty in the solver.
-    per_row = 3 * len(coordinates.scale) + 40 * coordinates.size
+    per_row = 3 * len(coordinates.scale) + 40 * rank
     n_omega_rows = math.prod(metric.shape(n_components, 1))
     require_memory(n_omega_rows * per_row, "Training Ω", "Lower n_components, or the number of local matrices.")
     require_memory(len(metric.labels) * (per_row + 20_000), "Training the prototypes", "Lower prototypes_per_class.")

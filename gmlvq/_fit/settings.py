@@ -28,6 +28,8 @@ class Settings:
     gammas: list[float | None]
     penalty: Penalty | None
     beta: float
+    limits_beta: bool = False  # to the noise that the data bear
+    is_sparse: bool = False  # the user asked for few features, and so needs to measure no others
 
     # The way to its minimum.
     prototypes_init: Array | None
@@ -43,8 +45,8 @@ class Settings:
     calibration: str
 
     @property
-    def is_sparse(self) -> bool:
-        """Whether the penalty is noise in the margin, under which a fit picks columns and so must stay in them."""
+    def has_noise(self) -> bool:
+        """Whether the penalty is the noise margin, under which a fit picks features and so must stay in them."""
         return isinstance(self.penalty, Sparse)
 
 
@@ -72,6 +74,7 @@ class Data:
     sizes: Array  # the rows of each class
     mean_weight: float  # of a row, in the user's terms
     nuisance: Nuisance | None = None
+    groups: Array | None = None  # numbered in the order in which they first appear
 
     @property
     def n_rows(self) -> int:

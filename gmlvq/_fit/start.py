@@ -1,4 +1,4 @@
-"""Where training starts: at the class means and the Euclidean metric, or at values that the user gives."""
+"""Where training starts: at the class means, with the Euclidean or the discriminant's metric; or at given values."""
 
 import numpy as np
 
@@ -7,14 +7,16 @@ from .._core.problem import Parameters
 from .._core.table import Table
 from .description import Description
 from .kmeans import cluster_centres
+from .noise import NoiseMargin
 from .problem import Posed
 from .settings import Data, Settings
-from .sparse import separating
 
 _BALANCE = 3.0  # ‖Ω‖ in whitened coordinates, which sets the curvature in Ω against that in the prototypes
 
 
-def start(problem: Posed, data: Data, description: Description, settings: Settings) -> Parameters:
+def start(
+    problem: Posed, data: Data, description: Description, settings: Settings, noise: NoiseMargin | None = None
+) -> Parameters:
     """Return the first prototypes and Ω, in working coordinates."""
     if settings.prototypes_init is None:
         _check_class_sizes(problem, data)
@@ -24,8 +26,8 @@ def start(problem: Posed, data: Data, description: Description, settings: Settin
 
     if settings.omega_init is not None:
         omega = _given_omega(problem, settings.omega_init)
-    elif settings.is_sparse:
-        omega = separating(problem, W)
+    elif noise:
+        omega = noise.discriminant(W)
     else:
         omega = _euclidean(problem, description, W)
     return entered(problem, Parameters(W, omega))
@@ -39,19 +41,8 @@ def entered(problem: Posed, in_span: Parameters) -> Parameters:
 
     W, omega = problem.coordinates.working(Parameters(in_span.W, omega))
     if problem.coordinates.is_whitened:
-        omega = omega * (_balanced_norm(problem) / np.linalg.norm(omega))
+        omega = omega * (_BALANCE * np.sqrt(problem.metric.n_matrices) / np.linalg.norm(omega))
     return Parameters(W, omega)
-
-
-def _balanced_norm(problem: Posed) -> float:
-    """The curvature in Ω falls as 1/‖Ω‖², and that in a prototype as its share of the rows.
-
-    On a narrow table it makes no clear difference to allow for that share, and each matrix gets the same norm.
-    """
-    n_shares = problem.metric.n_matrices
-    if problem.coordinates.has_many_columns:
-        n_shares = len(problem.metric.labels)
-    return _BALANCE * np.sqrt(n_shares)
 
 
 def _check_class_sizes(problem: Posed, data: Data) -> None:

@@ -10,7 +10,7 @@ from .._core import Array
 from .._core.problem import Parameters
 from .._core.table import Table
 from ..solvers import SGD
-from .calibration import recalibrate
+from .calibration import calibrate
 from .canonical import canonical_model
 from .continuation import continuing, resume
 from .coordinates import Coordinates, beside_the_ignored, scaled_columns
@@ -72,7 +72,7 @@ def begin(data: Data, description: Description, settings: Settings) -> Fit:
     coordinates = beside_the_ignored(scaled_columns(description.columns, settings))
     if settings.n_components is None and settings.omega_init is None:
         settings = replace(settings, n_components=_n_components(description, coordinates))
-    problem = pose(data, coordinates, settings)
+    problem = pose(data, coordinates, settings, coordinates.size)
 
     # Only a batch that stands for the whole stream can choose its rates.
     sgd = _asked_for(settings)
@@ -83,7 +83,7 @@ def begin(data: Data, description: Description, settings: Settings) -> Fit:
     run = train(problem, start(problem, data, description, settings), replace(settings, solver=sgd))
     model, record = canonical_model(problem, run, settings)
     # No tail: it is measured by the model's distances, which shrink as the stream goes on.
-    model = recalibrate(replace(model, extremes=description.extremes), data, tail=np.inf)
+    model = calibrate(replace(model, extremes=description.extremes), data, tail=np.inf)
     return Fit(model, record, Stream.after(data, description))
 
 
@@ -92,7 +92,7 @@ def next_batch(data: Data, past: Fit, settings: Settings) -> Fit:
     settings = continuing(_for_streams(settings), past.model)
     columns, values_seen = remeasured(past.model.columns, past.stream.values_seen, data.table.X)
     coordinates = beside_the_ignored(scaled_columns(columns, settings))
-    problem = pose(data, coordinates, settings)
+    problem = pose(data, coordinates, settings, coordinates.size)
     # Ω keeps its entries while a column's first, rough deviation is corrected.
     scale = np.where(columns.std == past.model.columns.std, past.model.scale, coordinates.scale)
     parameters = resume(problem, replace(past.model, scale=scale))
@@ -110,7 +110,7 @@ def next_batch(data: Data, past: Fit, settings: Settings) -> Fit:
     model, record = canonical_model(problem, run, settings)
 
     share = heft * data.n_rows / stream.rows_seen
-    model = recalibrate(model, data, past.model.tail)
+    model = calibrate(model, data, tail=past.model.tail)
     temperature = _pooled_temperature(model, past.model, share)
     cost_history = np.append(past.record.cost_history, record.cost_history[-1])
     return Fit(

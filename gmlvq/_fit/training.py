@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
@@ -11,7 +12,8 @@ from .._core import Array
 from .._core.problem import Parameters
 from ..penalties import Penalty
 from ..solvers import Objective, Result, Solver
-from . import sparse, wide
+from ..solvers._base import Callback
+from .noise import NoiseMargin
 from .problem import Posed
 from .settings import Settings
 
@@ -38,11 +40,12 @@ class Run:
     record: Record
 
 
-def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
+def train(problem: Posed, parameters: Parameters, settings: Settings, noise: NoiseMargin | None = None) -> Run:
+    descend = noise.descend if noise else partial(_descend, problem)
     history: list[float] = []
     for gamma in settings.gammas:
         with _progress(settings.verbose, gamma) as report:
-            objective, result = _descend(problem, parameters, gamma or 0.0, settings, report)
+            objective, result = descend(parameters, gamma or 0.0, settings, report)
         parameters = objective.unpack(result.theta)
         if result.solver is not settings.solver:  # it has chosen its rates
             settings = replace(settings, solver=result.solver)
@@ -56,21 +59,15 @@ def train(problem: Posed, parameters: Parameters, settings: Settings) -> Run:
         solver=result.solver,
         gamma=gamma,
         penalty=settings.penalty,
-        beta=settings.beta,
+        beta=noise.beta if noise else settings.beta,
     )
     return Run(parameters, objective, record)
 
 
 def _descend(
-    problem: Posed, start: Parameters, gamma: float, settings: Settings, report: wide.Callback | None
+    problem: Posed, start: Parameters, gamma: float, settings: Settings, report: Callback | None
 ) -> tuple[Objective, Result]:
-    if settings.is_sparse:
-        descent = sparse.Descent.of(problem, gamma, settings)
-        return descent.objective(start), descent.run(start, report)
-
     objective = Objective(problem, start, gamma, settings.penalty, settings.beta)
-    if wide.applies(problem, settings):  # the same descent, with two savings
-        return objective, wide.descend(problem, start, gamma, settings, report)
     return objective, settings.solver.minimize(
         objective,
         objective.start,
@@ -82,7 +79,7 @@ def _descend(
 
 
 @contextmanager
-def _progress(verbose: bool, gamma: float | None) -> Iterator[wide.Callback | None]:
+def _progress(verbose: bool, gamma: float | None) -> Iterator[Callback | None]:
     if not verbose:
         yield None
         return

@@ -17,6 +17,7 @@ from .._estimators.base import Estimator, header_of, model_of
 from .._estimators.dask_arrays import is_dask
 from .._estimators.header import Header
 from .._estimators.inputs import read_features
+from .._estimators.labels import require_same_order
 from .._estimators.nuisance import read_directions
 from .._estimators.predictor import Predictor
 from .._estimators.settings import fills_empty_rows, generator_of, is_verbose
@@ -25,7 +26,7 @@ from .._progress import gathered
 from .candidates import METRICS, candidates_for
 from .choice import chosen_place, results_of, sentence
 from .folds import read_folds
-from .trials import Scorer, recalibrate, try_out
+from .trials import Scorer, margin_of, recalibrate, try_out
 
 _TUNED = ("penalty", "beta", "gamma", "prototypes_per_class", "matrix_per", "max_iter")
 _OF_THE_WINNER = ("classes_", "prototypes_", "prototype_labels_", "scale_", "n_features_in_", "feature_names_in_")
@@ -132,6 +133,7 @@ class GMLVQCV(Predictor):
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         fills_empty_rows(self)
+        require_same_order(X, y=y, sample_weight=sample_weight, nuisance=nuisance, groups=groups)
         scorer = self._scorer()
         seed = int(generator_of(self.random_state).integers(2**31))
         numbers, header = read_features(X, self, None)
@@ -163,8 +165,9 @@ class GMLVQCV(Predictor):
 
         results = results_of(candidates, trials, has_own_scoring=scorer is not None)
         index = chosen_place(results)
-        best = candidates[index].built_for(folds.labels, header.n_columns, shared).fit(X, y, sample_weight, nuisance)
-        recalibrate(best, trials[index].calibration)
+        best = candidates[index].built_for(folds.labels, header.n_columns, shared)
+        best.fit(X, y, sample_weight, nuisance, groups)
+        recalibrate(best, trials[index].calibration, margin_of(best, folds.table))
         best.set_params(calibration="auto")  # for whoever fits it again
         adopt_choice(self, best, results)
         return self

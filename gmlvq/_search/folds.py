@@ -16,6 +16,7 @@ from .._core.table import Table
 from .._estimators.features import Names
 from .._estimators.labels import are_usable, encode, group_numbers, labelled
 from .._estimators.nuisance import nuisance_table
+from .._fit.halves import are_needed_in_training
 from .._fit.settings import Data
 
 _FOLDS = 5
@@ -131,5 +132,5 @@ def _trained_on_every_class(split: Split, y: Array, units: Array) -> Split:
             "cv puts a row, or the rows of a group, on both sides of a split, so the search would tune itself on a "
             "leak. Give it a number of folds, or a splitter such as StratifiedGroupKFold."
         )
-    is_moved = np.isin(units, units[~np.isin(y, y[train])])
+    is_moved = are_needed_in_training(y, units, train)
     return np.union1d(train, np.flatnonzero(is_moved)), test[~is_moved[test]]

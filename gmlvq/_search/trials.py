@@ -11,7 +11,7 @@ from .._core import Array
 from .._core.table import Table, joined
 from .._core.threads import computing
 from .._estimators.base import Estimator, adopt, fit_of, header_of, model_of
-from .._fit.calibration import Calibration
+from .._fit.calibration import Calibration, excesses, mean_margin
 from .candidates import Candidate
 from .folds import Folds
 
@@ -33,10 +33,11 @@ def try_out(candidate: Candidate, folds: Folds, shared: Mapping[str, Any], score
     with warnings.catch_warnings(action="ignore"):  # the fit to all rows will say what matters
         models = [_fitted(candidate, folds, train, shared) for train, _ in folds.splits]
         tests = [folds.table[test] for _, test in folds.splits]
-        held_out = list(map(_distances, models, tests))
-        calibration = Calibration.of(held_out, folds.data.n_rows)
-        for model in models:
-            recalibrate(model, calibration)
+        margins = [margin_of(model, folds.table[train]) for model, (train, _) in zip(models, folds.splits, strict=True)]
+        held_out = list(map(_excesses, models, tests, margins))
+        calibration = Calibration.of(held_out)
+        for model, margin in zip(models, margins, strict=True):
+            recalibrate(model, calibration, margin)
 
         # The mean of these is a smooth accuracy. Counting errors would often pick the luckier of two candidates.
         of_truth = list(map(_probabilities_of_the_truth, models, tests))
@@ -53,7 +54,7 @@ def try_out(candidate: Candidate, folds: Folds, shared: Mapping[str, Any], score
 def _fitted(candidate: Candidate, folds: Folds, rows: Array, shared: Mapping[str, Any]) -> Estimator:
     X = folds.table.X[rows]
     y = folds.labels[rows]
-    model = candidate.built_for(y, X.shape[1], shared)
+    model = candidate.built_for(y, X.shape[1], shared).set_params(empty_rows="mean")
     return model.fit(X, y, nuisance=folds.nuisance_of(rows), **folds.weighted(rows))
 
 
@@ -76,16 +77,19 @@ def _evidence(of_truth: Array, rows: Table) -> float:
     return float(n_rows * weight @ np.log(np.maximum(of_truth, 1e-15) / shares))
 
 
-def recalibrate(estimator: Estimator, calibration: Calibration) -> None:
-    fit = fit_of(estimator)
-    adopt(estimator, header_of(estimator), replace(fit, model=calibration.applied_to(fit.model)))
-
-
-def _distances(estimator: Estimator, rows: Table) -> Table:
-    """Return the rows as their distances to the classes, in units of the model's tail."""
-    model = model_of(estimator)
+def margin_of(estimator: Estimator, training: Table) -> float:
     with computing():
-        return Table(model.metric.by_class(model.distances(rows.X)) / model.tail, rows.y, rows.weight)
+        return mean_margin(excesses(model_of(estimator), training))
+
+
+def recalibrate(estimator: Estimator, calibration: Calibration, margin: float) -> None:
+    fit = fit_of(estimator)
+    adopt(estimator, header_of(estimator), replace(fit, model=calibration.applied_to(fit.model, margin)))
+
+
+def _excesses(estimator: Estimator, rows: Table, margin: float) -> Table:
+    with computing():
+        return excesses(model_of(estimator), rows, margin)
 
 
 def _probabilities_of_the_truth(estimator: Estimator, rows: Table) -> Array:

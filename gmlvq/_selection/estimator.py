@@ -19,6 +19,7 @@ from .._core.threads import computing
 from .._estimators.dask_arrays import is_dask
 from .._estimators.header import check_header
 from .._estimators.inputs import read_features
+from .._estimators.labels import require_same_order
 from .._estimators.nuisance import read_directions
 from .._estimators.settings import generator_of, is_verbose
 from .._progress import gathered
@@ -127,6 +128,7 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
             raise ValueError("StabilitySelection needs the data in memory. Select on a sample of the rows.")
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        require_same_order(X, y=y, groups=groups, nuisance=nuisance)
         limit = check_number("false_positives", self.false_positives, above=0)
         n_splits = check_integer("n_splits", self.n_splits)
         has_stand_ins = check_flag("stand_ins", self.stand_ins)

@@ -16,9 +16,8 @@ from .rows import Sample
 
 QUORUM = 0.2  # the share of the halves that must confirm a column
 
-# Milder than the default, so that a true column is seldom missed; and little ridge, so that its neighbours stay out.
-_BETA = 0.5
-_RIDGE = 0.3
+_RIDGE = 0.3  # little, so that a true feature's neighbours stay out
+_TOL = 1e-6  # a looser fit leaves features on the verge of zero, and each further proposal costs power
 _NOTICEABLE = 2.0  # standard errors of a correlation
 
 
@@ -34,7 +33,7 @@ def propose(sample: Sample, is_proposing: Array) -> Proposal:
     y = half.table.y
     if len(np.unique(y)) < 2 or not np.ptp(half.adjusted, axis=0).max() > 1e-10:
         return Proposal(np.empty(0, int), np.empty(0))
-    model = GMLVQ(penalty=Sparse(ridge=_RIDGE), beta=_BETA, calibration="training")
+    model = GMLVQ(penalty=Sparse(ridge=_RIDGE), tol=_TOL, calibration="training")
     with warnings.catch_warnings(action="ignore"):  # a poor proposal mostly costs power
         model.fit(half.adjusted, y, half.table.weight)
 

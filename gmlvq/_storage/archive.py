@@ -10,14 +10,13 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
-from .._estimators.base import Estimator, output_of
+from .._estimators.base import FORMAT, Estimator, factors_of_format_2, output_of
 from .._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 from .._files import replacing
 from .._search.estimator import GMLVQCV, adopt_choice
 from .state import restore, state_of
 from .values import Json, decode, encode
 
-_VERSION = 2
 _MODELS = {model.__name__: model for model in (GMLVQ, GLVQ, GRLVQ, LGMLVQ, GMLVQCV)}
 
 
@@ -43,8 +42,8 @@ def save(model: GMLVQ | GLVQ | GRLVQ | LGMLVQ | GMLVQCV, path: str | os.PathLike
         raise TypeError(f"save takes one of {list(_MODELS)}; got {type(model).__name__}. {remedy}")
 
     arrays: dict[str, Any] = {}
-    header = {"format": "gmlvq", "version": _VERSION} | _described(model, arrays)
-    _rebuilt(header, arrays)  # so that no file is written which could not be read
+    header = {"format": "gmlvq", "version": FORMAT} | _described(model, arrays)
+    _rebuilt(header, arrays, FORMAT)  # so that no file is written which could not be read
     with replacing(path) as file:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
@@ -60,18 +59,17 @@ def load(path: str | os.PathLike[str]) -> Any:
                 header = json.loads(arrays["header"].tobytes())
                 if header["format"] != "gmlvq" or header["version"] < 1:
                     raise ValueError("its header is not ours")
-                if header["version"] <= _VERSION:
+                if header["version"] <= FORMAT:
                     damaged = arrays.zip.testzip()
                     if damaged:
                         raise ValueError(f"{damaged} fails its checksum")
-                    return _rebuilt(header, arrays)
+                    return _rebuilt(header, arrays, header["version"])
         except MemoryError:
             raise
         except Exception as error:  # zipfile, NumPy and json report damage in many ways
             raise ValueError(f"{os.fspath(path)} is damaged, or is not a saved gmlvq model ({error!r}).") from error
     raise ValueError(
-        f"{os.fspath(path)} has format version {header['version']}, but this gmlvq reads up to {_VERSION}. "
-        "Upgrade gmlvq."
+        f"{os.fspath(path)} has format version {header['version']}, but this gmlvq reads up to {FORMAT}. Upgrade gmlvq."
     )
 
 
@@ -88,13 +86,15 @@ def _encoded(values: Mapping[str, Any], arrays: dict[str, Array]) -> Json:
     return {name: encode(value, arrays) for name, value in values.items()}
 
 
-def _rebuilt(description: Json, arrays: Mapping[str, Array]) -> Any:
+def _rebuilt(description: Json, arrays: Mapping[str, Array], version: int) -> Any:
     parameters = {name: decode(value, arrays) for name, value in description["parameters"].items()}
     state = {name: decode(value, arrays) for name, value in description["state"].items()}
     model = _MODELS[description["model"]](**parameters)
     if isinstance(model, GMLVQCV):
         results = pd.DataFrame(state["cv_results"]).set_index("candidate")
-        adopt_choice(model, _rebuilt(description["best"], arrays), results)
+        adopt_choice(model, _rebuilt(description["best"], arrays, version), results)
         return model.set_output(**(state["output"] or {}))
     restore(model, state)
+    if version < FORMAT:
+        model.class_factors_ = factors_of_format_2(model.class_factors_, model.tail_, model.classes_)
     return model

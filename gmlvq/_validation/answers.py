@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._core import Array
-from .._estimators.inputs import FarRowWarning
+from .._estimators.inputs import GuessWarning
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Answers:
 
 def answers_of(estimator: BaseEstimator, X: ArrayLike, classes: Array) -> Answers:
     # Far rows are reported once, under their numbers in the whole table.
-    with warnings.catch_warnings(action="ignore", category=FarRowWarning):
+    with warnings.catch_warnings(action="ignore", category=GuessWarning):
         predicted = np.searchsorted(classes, estimator.predict(X))
         probabilities = np.full((len(predicted), len(classes)), np.nan)
         has_probabilities = hasattr(estimator, "predict_proba")

@@ -22,6 +22,7 @@ from .._estimators.features import NoColumns
 from .._estimators.labels import class_factors
 from .._estimators.predictor import Predictor
 from .._selection.estimator import StabilitySelection
+from ..penalties import Sparse
 from .sample import Sample
 from .splits import shared_group
 
@@ -57,12 +58,13 @@ def fit_or_guess(estimator: BaseEstimator, sample: Sample, rows: Array) -> BaseE
 
 
 def _handed_on(estimator: BaseEstimator, sample: Sample, rows: Array) -> dict[str, Any]:
-    """Return the arguments by which the nuisance reaches our models and selectors, and the groups the selectors."""
+    """Return the arguments by which the nuisance and the groups reach our models and selectors."""
+    is_resampled = any(hasattr(part, "fit_resample") for part in _parts(estimator).values())
     arguments = {}
     for prefix, part in _recipients(estimator):
         if sample.nuisance is not None:
             arguments[f"{prefix}nuisance"] = sample.nuisance.iloc[rows]
-        if sample.groups is not None and isinstance(part, StabilitySelection):
+        if sample.groups is not None and not is_resampled:
             arguments[f"{prefix}groups"] = sample.groups[rows]
     return arguments
 
@@ -164,8 +166,9 @@ def for_baseline(sample: Sample, baseline: BaseEstimator) -> Sample:
 
 
 def answering_every_row(estimator: BaseEstimator) -> BaseEstimator:
-    """Return a copy whose models do not refuse a row that has none of the columns which a selector chose."""
-    if isinstance(estimator, Predictor):
+    """Return a copy whose models do not refuse a sample that has none of the features which were selected."""
+    penalty = getattr(estimator, "penalty", Sparse())  # a search may choose that one
+    if isinstance(estimator, Predictor) and penalty != "sparse" and not isinstance(penalty, Sparse):
         return estimator
     ours = [prefix for prefix, part in _parts(estimator).items() if isinstance(part, Predictor)]
     return clone(estimator).set_params(**{f"{prefix}empty_rows": "mean" for prefix in ours})

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._core import Array
 from .._core.checks import check_integer
-from .._estimators.inputs import FarRowWarning
+from .._estimators.inputs import GuessWarning
 from .._estimators.pipelines import unwrap
 from .._estimators.predictor import Predictor
 from . import cautions, permutation
@@ -184,7 +184,7 @@ def _try_on_a_cohort(estimator: BaseEstimator, request: Request) -> Outcome:
     positive = request.positive_among(classes)
 
     rows = np.flatnonzero(sample.is_usable)
-    with warnings.catch_warnings(action="ignore", category=FarRowWarning):
+    with warnings.catch_warnings(action="ignore", category=GuessWarning):
         estimator.predict(sample.features(rows))  # so that other columns are refused in the estimator's own words
     reference = reference_of(found, sample)
     fold = try_out(Split(train=rows[:0], test=rows), estimator, request.baselines, sample, reference)

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from .._core import Array
 from .._estimators.features import as_pandas, as_vector, unmasked
-from .._estimators.labels import as_labels, checked_labels, group_numbers
+from .._estimators.labels import as_labels, checked_labels, group_numbers, require_same_order
 from .._estimators.nuisance import nuisance_table
 
 
@@ -49,6 +49,8 @@ class Sample:
 def read_sample(
     X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, params: Mapping[str, Any] | None, nuisance: ArrayLike | None
 ) -> Sample:
+    require_same_order(X, y=y, groups=groups, nuisance=nuisance)
+    require_same_order(X, **(params or {}))
     X = _indexable(X)
     labels = np.array(checked_labels(as_labels(y), offset=0).tolist())
     n_columns, n_gaps = _count_gaps(X)

@@ -13,6 +13,7 @@ from .._core.checks import check_floats, check_integer, check_number
 from .._core.threads import computing
 
 Function = Callable[[Array], tuple[float, Array]]  # from θ to the value and the gradient
+Callback = Callable[[Array, float], object]  # is told θ and its cost
 Steps = Generator[tuple[Array, float], None, str]
 WINDOW = 5  # iterations, over which a change of the cost is measured
 
@@ -78,7 +79,7 @@ class Solver(ABC):
         *,
         max_iter: int | None = None,
         tol: float = 0.0,
-        callback: Callable[[Array, float], object] | None = None,
+        callback: Callback | None = None,
         random_state: int | np.random.Generator | None = None,
     ) -> Result:
         """Minimise `objective` from the vector `start`.

@@ -11,29 +11,12 @@ from .._core.arguments import read_arguments
 from .._core.checks import check_gamma, check_number
 from .._core.linear import IDENTITY
 from .._core.problem import Parameters, Problem
-from .._core.table import Table, block_sum
+from .._core.table import Table, effective_size
 from .._core.threads import both
 from .._traits import for_diagonals
 from ..penalties import Penalty, Sparse
 
 _LARGE = 2**14  # entries of Ω, from which on the penalty is worth a thread of its own
-NO_LOCAL_NOISE = (
-    'penalty="sparse" needs one metric for all prototypes: under local ones, noise would not add the same to both '
-    "distances. Use GMLVQ or GRLVQ, with more prototypes_per_class if the borders are curved."
-)
-
-
-def _squared_weights(X: Array, y: Array, weight: Array) -> float:
-    return float(weight @ weight)
-
-
-def weight_of(penalty: Penalty | None, beta: float, problem: Problem, n_columns: int) -> float:
-    """Return what the penalty's value is multiplied by: β itself, or under the sparse margin τ."""
-    if not isinstance(penalty, Sparse):
-        return beta
-    n_rows = 1 / block_sum(problem.table, _squared_weights)  # so many of equal weight would tell as much
-    metric = problem.metric
-    return beta * penalty.unit(n_rows, n_columns, int(metric.labels.max()) + 1, metric.is_diagonal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +97,10 @@ class Objective:
             raise ValueError(f"penalty must be None or an object from gmlvq.penalties; got {penalty!r}.")
         if beta is None:
             beta = penalty.default_beta
-        if isinstance(penalty, Sparse) and metric.is_local:
-            raise ValueError(NO_LOCAL_NOISE)
-        weight = weight_of(penalty, check_number("beta", beta), problem, start.W.shape[1])
+        weight = check_number("beta", beta)
+        if isinstance(penalty, Sparse):
+            n_classes = int(metric.labels.max()) + 1
+            weight *= penalty.unit(effective_size(table), start.W.shape[1], n_classes, metric.is_diagonal)
         return cls(problem, start, check_gamma(gamma), penalty, weight)
 
     @property
@@ -136,24 +120,27 @@ class Objective:
     def __call__(self, theta: Array) -> tuple[float, Array]:
         problem = self._problem
         W, omega = self.unpack(theta)
-        cost_term = partial(problem.metric.evaluate, problem.table, W, omega, self._gamma, problem.lift)
-        if self._penalty is None:
-            value, in_W, in_omega, _ = cost_term(noise=0.0)
-        elif isinstance(self._penalty, Sparse):  # it enters the margin, and by the chain rule the gradient
-            noise, gradient = self._penalty.raw(problem.lift(omega))
-            value, in_W, in_omega, in_noise = cost_term(noise=self._beta * noise)
-            in_omega += in_noise * self._beta * problem.lift.T(gradient)
-        else:
-            penalty_term = partial(self.penalty_term, omega)
-            terms = both(partial(cost_term, noise=0.0), penalty_term, at_once=omega.size >= _LARGE)
-            value, in_W, in_omega, _ = terms[0]
-            penalty, gradient = terms[1]
-            value += penalty
-            in_omega += gradient
-        return value, self.pack(in_W, in_omega)
+        cost_term = partial(
+            problem.metric.evaluate, problem.table, W, omega, self._gamma, problem.lift, self.noise_term
+        )
+        if self._penalty is None or isinstance(self._penalty, Sparse):
+            value, in_W, in_omega = cost_term()
+            return value, self.pack(in_W, in_omega)
+        terms = both(cost_term, partial(self.penalty_term, omega), at_once=omega.size >= _LARGE)
+        value, in_W, in_omega = terms[0]
+        penalty, gradient = terms[1]
+        return value + penalty, self.pack(in_W, in_omega + gradient)
+
+    def noise_term(self, omega: Array) -> tuple[float, Array | float]:
+        """Return what the noise margin adds to both distances, and its gradient in Ω. Other penalties add nothing."""
+        if not isinstance(self._penalty, Sparse):
+            return 0.0, 0.0
+        lift = self._problem.lift
+        value, gradient = self._penalty.raw(lift(omega))
+        return self._beta * value, self._beta * lift.T(gradient)
 
     def penalty_term(self, omega: Array) -> tuple[float, Array]:
-        """Return β times the penalty, and its gradient in Ω. The sparse margin adds no such term."""
+        """Return β times the penalty, and its gradient in Ω. The noise margin adds no such term."""
         if self._penalty is None or isinstance(self._penalty, Sparse):
             return 0.0, np.zeros_like(omega)
         lift = self._problem.lift
@@ -182,7 +169,7 @@ class Objective:
         if not isinstance(table, Table):
             raise TypeError("A stochastic solver needs an Objective whose rows are in memory.")
         if isinstance(self._penalty, Sparse):
-            raise ValueError("A stochastic solver cannot follow the sparse margin. Use BFGS or L-BFGS.")
+            raise ValueError("A stochastic solver cannot follow the noise margin. Use BFGS or L-BFGS.")
         return Examples(
             X=table.X,
             y=table.y,

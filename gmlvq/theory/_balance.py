@@ -30,8 +30,8 @@ class Balance:
             )
         if isinstance(fit_of(model).record.penalty, Sparse):
             raise ValueError(
-                'The report does not cover penalty="sparse": its cost has kinks, and its prototypes are drawn back '
-                "from the stationary point. solvers.Objective.from_arrays gives that cost's gradient."
+                'The report does not cover the noise margin of penalty="auto" and "sparse", whose prototypes are drawn '
+                'back from the stationary point. Fit with penalty=None for the thesis\'s model, or with "nuclear".'
             )
         if len(model.ignored_):
             raise ValueError(

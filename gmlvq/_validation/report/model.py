@@ -143,8 +143,8 @@ def _on_the_kept_features(found: Unwrapped, study: Study) -> str:
     more = ", …" if n_kept > len(names) else ""
     in_folds = "" if study.is_external else " Each fold kept its own features, so the means below can include others."
     return (
-        f"The final model reads only {n_kept:,} of the {counted(len(found.names), 'feature')}, the most relevant "
-        f"first: {', '.join(names)}{more}. Some with little relevance may be there by chance.{in_folds}"
+        f"The final model gives weight to {n_kept:,} of the {counted(len(found.names), 'feature')}, the most "
+        f"relevant first: {', '.join(names)}{more}. Some with little relevance may be there by chance.{in_folds}"
     )
 
 

@@ -1,46 +1,24 @@
 """Keeping the prototypes near their classes, which noise in the margin drives them away from.
 
-During the descent a lone prototype is on a leash. Afterwards all are drawn back, as far as that
-moves no border. The chapter on which features matter derives both.
+During the descent a penalty holds them. Afterwards they are drawn back, as far as that moves no
+decision boundary. Chapter 10 derives both.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import null_space
 
 from .._core import Array
 from .._core.problem import Parameters, Problem
-from .blindness import Ignored
-from .predictions import class_means, means_of_won_rows
-from .problem import Posed
+from .predictions import means_of_won_rows
 
 _STIFFNESS = 5e-4  # next to nothing within one standard deviation, and more than a fit can gain beyond two
 _LEAST_SCALE = 0.05  # at s = 0 the prototypes would coincide
 
 
-@dataclass(frozen=True, eq=False)
-class Leash:
-    """A term of the objective: the fourth powers of how far each lone prototype lies from its class's mean."""
-
-    homes: Array  # the mean of each prototype's class
-    is_lone: Array  # a column, which marks the prototypes that are the only one of their class
-    deviations: Array  # of the columns, which are one unless they share a unit
-
-    @classmethod
-    def of(cls, problem: Posed) -> "Leash":
-        labels = problem.metric.labels
-        is_lone = np.bincount(labels)[labels, None] == 1
-        coordinates = problem.coordinates
-        return cls(class_means(problem)[labels], is_lone, coordinates.stretch[coordinates.varying])
-
-    def within(self, columns: Array, ignored: Ignored) -> "Leash":
-        return Leash(ignored.removed_from(self.homes[:, columns]), self.is_lone, self.deviations[columns])
-
-    def __call__(self, W: Array) -> tuple[float, Array]:
-        offsets = (W - self.homes) * self.is_lone / self.deviations
-        cubes = offsets * offsets * offsets
-        return _STIFFNESS * float(np.vdot(cubes, offsets)), 4 * _STIFFNESS * cubes / self.deviations
+def prototype_penalty(offsets: Array) -> tuple[float, Array]:
+    """Return the penalty and its gradient, for prototypes so many standard deviations from their samples' means."""
+    cubes = offsets * offsets * offsets
+    return _STIFFNESS * float(np.vdot(cubes, offsets)), 4 * _STIFFNESS * cubes
 
 
 def drawn_back(problem: Problem, parameters: Parameters) -> Parameters:
