@@ -45,7 +45,6 @@ parts:
       - file: book/r2_defaults
       - file: book/r2a_search
       - file: book/r2b_validation
-      - file: book/r2c_targets
       - file: book/r3_limits
       - file: book/r4_verdicts
       - file: book/r4b_checks

@@ -168,21 +168,21 @@ class SCAD(Penalty):
 
 @dataclass(frozen=True)
 class Sparse(Penalty):
-    """Noise in the margin, which empties whole columns of Ω. For GMLVQ and GRLVQ.
+    """The noise margin: an elastic net of the group lasso and the ridge, which empties whole columns of Ω.
 
     Unlike the others, it is not added to the cost. The margin becomes
     e = (d₊ − d₋)/(d₊ + d₋ + 2r), with r = τ (ridge · Tr Λ + (Σ √Λⱼⱼ)²). That is about what noise
-    of variance ridge · τ, and an error of up to √τ in each column, would add to a distance.
-    Here τ is β times :meth:`unit`, so that β = 1 suits most tables. A greater β keeps fewer
-    columns, down to a number that `ridge` sets. A fit treats any β above 100 as 100.
+    of variance ridge · τ, and an error of up to √τ in each feature, would add to a distance. Local
+    matrices share the r of their mean Λ. Here τ is β times :meth:`unit`. A greater β keeps fewer
+    features, down to a number that `ridge` sets. A fit treats any β above 100 as 100.
 
     Parameters
     ----------
     ridge : float
-        More of it spreads the relevance over correlated columns. For the shortest lists, set it to zero.
+        More of it spreads the relevance over correlated features. For the shortest lists, set it to zero.
     smoothing : float
-        Rounds the kink at an empty column: √Λⱼⱼ becomes √(Λⱼⱼ + f²) − f, with f² = smoothing · Tr Λ.
-        A fit uses at least 10⁻⁶ on its way, and then sets the columns within 3f to zero.
+        For a solver that needs a smooth :class:`~gmlvq.solvers.Objective`: √Λⱼⱼ becomes √(Λⱼⱼ + f²) − f,
+        with f² = smoothing · Tr Λ. An estimator's descent has no use for it.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """What the tests compare the package with: the definitions written out plainly, and small generated problems."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_iris
@@ -7,6 +9,8 @@ from sklearn.datasets import load_iris
 from gmlvq import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 
 MODELS = [GMLVQ, GLVQ, GRLVQ, LGMLVQ]
+#: Without the noise margin, whose strength depends on the number of samples, and which draws its prototypes back.
+SMOOTH_MODELS = [GLVQ, *(partial(kind, penalty="nuclear") for kind in (GMLVQ, GRLVQ, LGMLVQ))]
 OMEGA_SHAPES = {
     "diagonal": (4,),
     "square": (4, 4),

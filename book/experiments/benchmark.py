@@ -23,15 +23,14 @@ from typing import Any
 import numpy as np
 import scipy.optimize
 from sklearn.preprocessing import scale
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from gmlvq import GMLVQ, cost_and_gradient, datasets
-from gmlvq.solvers import LBFGS, SGD, Objective
+from gmlvq.solvers import LBFGS, Objective
 
 from .recording import Row, load, record
 from .tables import whole
 from .timing import blobs, fastest
-from .wide_tables import WIDE, default_fit
 
 TABLES = ["breast_cancer", "digits", "segmentation", "usps"]
 # If so many iterations do not reach the target, their time is a lower bound.
@@ -102,8 +101,7 @@ def fit(table: str) -> Row:
     target = row["target"]
     iterations = first_within(GMLVQ(**PLAIN, max_iter=100).fit(X, y).cost_history_, target)
     model = GMLVQ(**PLAIN, max_iter=iterations or 100)
-    idle = GMLVQ(**PLAIN, max_iter=0)  # all that a fit does besides iterating
-    ours, fixed = fastest(lambda: model.fit(X, y), lambda: idle.fit(X, y), budget=6)
+    (ours,) = fastest(lambda: model.fit(X, y), budget=6)
     cost = cost_and_gradient(
         X, y, model.prototypes_, model.prototype_labels_, model.omega_ / model.scale_, 5.0
     )[0]
@@ -111,24 +109,6 @@ def fit(table: str) -> Row:
         "gmlvq": ours,
         "gmlvq_reached": cost <= target,
         "gmlvq_iterations": model.n_iter_,
-        "gmlvq_fixed": fixed,
-    }
-
-
-def sgd_step(table: str) -> Row:
-    """Time an epoch over twenty copies of the rows, less the evaluation of the cost that ends it."""
-    X, y, means = standardised(table)
-    X, y = np.tile(X, (20, 1)), np.tile(y, 20)
-    objective = Objective.from_arrays(X, y, means, [0, 1], np.eye(30) / np.sqrt(30), 5.0)
-    solver = SGD(rate_prototypes=0.1, rate_omega=0.01, normalize=True)
-    epochs = solver.steps(objective, objective.start, 10**6, np.random.default_rng(0))
-    next(epochs)  # the start
-    with threadpool_limits(1):
-        epoch, cost = fastest(lambda: next(epochs), lambda: objective(objective.start))
-    return {
-        "gmlvq": (epoch - cost) / len(X),
-        "with_history": epoch / len(X),
-        "sklvq": peer("sklvq_sgd", table, 20)["total"] / len(X),
     }
 
 
@@ -146,18 +126,6 @@ def evaluation(P: int, N: int) -> Row:
             ),
         )
     return {"gmlvq": ours, "bare": bare}
-
-
-def threads(P: int, N: int) -> Row:
-    (X, y), model = blobs(P, N, 10), GMLVQ(max_iter=20, tol=0.0, calibration="training")
-
-    def alone() -> None:
-        with limiter.limit(limits=1):
-            model.fit(X, y)
-
-    limiter = ThreadpoolController()
-    default, one = fastest(lambda: model.fit(X, y), alone, budget=10)
-    return {"gmlvq": default, "one_thread": one}
 
 
 def predict(P: int, N: int) -> Row:
@@ -191,29 +159,14 @@ def own_lbfgs(table: str) -> Row:
     return {"gmlvq": ours, "scipy": theirs} | found
 
 
-def in_new_process(code: str, **environment: str) -> Row:
+def in_new_process(code: str) -> Row:
     run = subprocess.run(
         [sys.executable, "-c", code],
-        env=os.environ | environment,
         capture_output=True,
         text=True,
         check=True,
     )
     return json.loads(run.stdout)
-
-
-def startup() -> Row:
-    code = """if True:
-        import json, time
-        a = time.perf_counter()
-        from gmlvq import GMLVQ
-        b = time.perf_counter()
-        from sklearn.datasets import load_iris
-        GMLVQ().fit(*load_iris(return_X_y=True))
-        print(json.dumps({"import": b - a, "fit": time.perf_counter() - b}))"""
-    with TemporaryDirectory() as cache:
-        first, later = (in_new_process(code, NUMBA_CACHE_DIR=cache) for _ in range(2))
-    return {"first_fit": first["fit"], "later_fit": later["fit"], "import": later["import"]}
 
 
 def size(P: int, N: int) -> Row:
@@ -261,8 +214,7 @@ def cluster(P: int, N: int) -> Row:
 
 
 def measure(work: str, **arguments: Any) -> Row:
-    functions = globals() | {"default_fit": default_fit}
-    return functions[work](**arguments)
+    return globals()[work](**arguments)
 
 
 def shapes(work: str, *pairs: tuple[int, int]) -> list[Row]:
@@ -271,23 +223,10 @@ def shapes(work: str, *pairs: tuple[int, int]) -> list[Row]:
 
 TASKS = [
     *({"work": "fit", "table": table} for table in TABLES),
-    {"work": "sgd_step", "table": "breast_cancer"},
-    *({"work": "default_fit", "table": table} for table in WIDE),
     *shapes("evaluation", (7291, 256), (100_000, 50)),
-    *shapes(
-        "threads",
-        (150, 4),
-        (600, 30),
-        (2000, 64),
-        (6000, 50),
-        (7291, 256),
-        (100_000, 50),
-        (500_000, 40),
-    ),
     *shapes("predict", (1_000_000, 40)),
     *({"work": "own_lbfgs", "table": table} for table in TABLES[:3]),
-    {"work": "startup"},
-    *shapes("size", (200, 20_000), (200_000, 40), (2_000_000, 40)),
+    *shapes("size", (200, 20_000), (3000, 256), (200_000, 40), (2_000_000, 40)),
     *shapes("cluster", (4000, 40), (200_000, 40)),
 ]
 

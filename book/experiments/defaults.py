@@ -1,4 +1,4 @@
-"""Chooses γ and the penalty on one set of tables, tries tolerances, and tests the defaults on another."""
+"""Tries γ, the penalties and tolerances on some datasets, and the defaults of all models on more."""
 
 from typing import Any
 
@@ -11,18 +11,10 @@ from sklearn.preprocessing import StandardScaler
 
 import gmlvq
 
-from .recording import Row, load, record
+from .recording import Row, record
 from .tables import HELD_OUT, TUNING, table
 
-PENALTIES = [
-    (None, 0.0),
-    ("nuclear", -0.005),
-    ("nuclear", -0.02),
-    ("nuclear", -0.05),
-    ("nuclear", -0.1),
-    ("logdet", 0.002),
-    ("logdet", 0.01),
-]
+PENALTIES = ["auto", "sparse", "nuclear", None]
 
 
 def build(model: str, settings: Row) -> Any:
@@ -50,14 +42,13 @@ def cross_validated(name: str, model: str, gaps: float = 0.0, **settings: Any) -
     return {"error": np.mean([cross_val_predict(estimator, X, y, cv=cv) != y for cv in folds])}
 
 
-def best(results: str) -> Row:
-    """Return the settings with the lowest mean error."""
-    keys = ["gamma", "penalty", "beta", "tol"]
-    winner = load(results).groupby(keys, dropna=False)["error"].mean().idxmin()
-    return {
-        key: None if value != value else value if isinstance(value, str) else float(value)
-        for key, value in zip(keys, winner, strict=True)
-    }
+def on_copies(name: str, model: str, penalty: str | None) -> Row:
+    """Return the relevance on an appended copy of the features whose samples are shuffled."""
+    X, y = table(name)
+    copy = np.random.default_rng(0).permutation(X)
+    estimator = build(model, {"penalty": penalty, "calibration": "training"})
+    estimator.fit(np.hstack([X, copy]), y)
+    return {"useless": estimator.feature_importances_[X.shape[1] :].sum()}
 
 
 def tasks(names: list[str], model: str, *settings: Row) -> list[Row]:
@@ -65,29 +56,30 @@ def tasks(names: list[str], model: str, *settings: Row) -> list[Row]:
 
 
 def final_tasks() -> list[Row]:
-    chosen = best("defaults_grid") | {"tol": gmlvq.GMLVQ().tol}
-    everything = TUNING + HELD_OUT
-    whole = [
+    complete = [
         task
         for model in ("LGMLVQ", "GMLVQ", "GRLVQ", "GLVQ", "logistic")
-        for task in tasks(everything, model, chosen | {"gaps": 0.0})
+        for task in tasks(TUNING + HELD_OUT, model, {"gaps": 0.0})
     ]
-    return whole + [
+    return complete + [
         task
         for model in ("GMLVQ", "median + GMLVQ")
-        for task in tasks(everything, model, chosen | {"gaps": 0.2})
+        for task in tasks(TUNING + HELD_OUT, model, {"gaps": 0.2})
     ]
 
 
 if __name__ == "__main__":
+    penalties = [{"penalty": penalty} for penalty in PENALTIES]
     grid = [
-        {"gamma": gamma, "penalty": penalty, "beta": beta, "tol": 1e-4}
-        for gamma in (None, 5.0, 10.0, 20.0)
-        for penalty, beta in PENALTIES
+        {"gamma": gamma} | penalty for gamma in (None, 5.0, 10.0, 20.0) for penalty in penalties
     ]
     record("defaults_grid", cross_validated, tasks(TUNING, "GMLVQ", *grid))
-    tolerances = [
-        best("defaults_grid") | {"tol": tol} for tol in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
-    ]
+    tolerances = [{"tol": tol} for tol in (1e-3, 1e-4, 1e-5, 1e-6)]
     record("defaults_tolerance", cross_validated, tasks(TUNING, "GMLVQ", *tolerances))
     record("defaults_test", cross_validated, final_tasks())
+    doubled = [
+        task
+        for model in ("GMLVQ", "GRLVQ", "LGMLVQ")
+        for task in tasks(TUNING, model, *penalties)
+    ]
+    record("defaults_copies", on_copies, doubled)

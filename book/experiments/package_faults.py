@@ -83,10 +83,10 @@ FAULTS = {
         "10",
     ),
     "gradient of the noise": Fault("2 * total * of_total", "total * of_total", "10"),
-    "a border moves as the prototypes are drawn back": Fault(
+    "a decision boundary moves as the prototypes are drawn back": Fault(
         "2 * V * sigma", "V * sigma", "10"
     ),
-    "stiffness of the leash": Fault("_STIFFNESS = 5e-4", "_STIFFNESS = 5e-3", "10"),
+    "stiffness of the prototype penalty": Fault("_STIFFNESS = 5e-4", "_STIFFNESS = 5e-3", "10"),
     "the class left in a nuisance's direction": Fault(
         "values - means[rows.y]", "values - values.mean(axis=0)", "11"
     ),
@@ -99,10 +99,11 @@ FAULTS = {
     "gradient of SCAD": Fault("kappa - bend / (a - 1)", "kappa - bend / a", "05"),
     "radial part left in a penalty's gradient": Fault("G - np.vdot(G, unit) * unit", "G", "05"),
     "whitening not undone": Fault("self.to_working.T(omega)", "self.to_working(omega)", "04_4"),
-    "gradient of the trace": Fault(
-        "float(np.trace(omega)), np.eye(len(omega))",
-        "float(np.trace(omega)), -np.eye(len(omega))",
-        "09",
+    "the labels' variance in the bearable noise": Fault(
+        "1 - class_weights @ class_weights", "1", "10"
+    ),
+    "the noise's variances in a round": Fault(
+        "weights.sum() / weights", "weights.mean() / weights", "10"
     ),
 }
 

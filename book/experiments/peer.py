@@ -44,19 +44,6 @@ def sklvq_fit(data: Any, iterations: int) -> dict[str, Any]:
     }
 
 
-def sklvq_sgd(data: Any, epochs: int) -> dict[str, Any]:
-    from sklvq import GMLVQ
-
-    model = GMLVQ(
-        **SIGMOID,
-        solver_params={"max_runs": epochs, "step_size": np.array([0.1, 0.01])},
-        random_state=0,
-    )
-    start = time.perf_counter()
-    model.fit(data["X"], data["y"])
-    return {"total": time.perf_counter() - start}
-
-
 def prosemble(data: Any, iterations: int) -> Callable[[], np.ndarray]:
     """Return a function that fits from the class means, and returns the cost after each iteration."""
     from prosemble.core.activations import sigmoid_beta

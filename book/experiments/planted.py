@@ -1,6 +1,6 @@
 """Problems in which the useless columns are known.
 
-The sparse margin's constants were chosen on `DESIGN`. Both lists were fixed before that, and
+The strength of penalty="sparse" was chosen on `DESIGN`. Both lists were fixed before that, and
 `TEST` had no part in it.
 """
 

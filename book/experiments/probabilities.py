@@ -1,10 +1,6 @@
-"""How good the probabilities are on real tables, and what calibrating on held-out rows costs.
-
-The times need an idle machine, and the repository's history.
-"""
+"""How good the probabilities are on real datasets."""
 
 import warnings
-from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -15,12 +11,8 @@ import gmlvq
 from .defaults import build
 from .recording import Row, record
 from .tables import HELD_OUT, TUNING, Data, table
-from .timing import fastest
-from .wide_tables import released
 
-# The form of the probabilities and its constants were chosen on the first list.
-DESIGN = [*TUNING, "ad_data", "meats", "golub"]
-TEST = [*HELD_OUT, "pd_speech"]
+DATASETS = [*TUNING, *HELD_OUT, "ad_data", "meats", "golub", "pd_speech"]
 MODELS = ["GMLVQ", "LGMLVQ", "GRLVQ", "GLVQ"]
 SIZES = [1000, 100]
 
@@ -34,9 +26,7 @@ def cut(name: str, most: int) -> Data:
 
 
 def estimator(model: str) -> BaseEstimator:
-    if model == "GMLVQ, first release":
-        return released().GMLVQ()
-    if model == "GMLVQ, training rows":
+    if model == "GMLVQ, training samples":
         return gmlvq.GMLVQ(calibration="training")
     return build(model, {})
 
@@ -62,19 +52,10 @@ def quality(name: str, most: int, model: str) -> Row:
     }
 
 
-def time(name: str, most: int, model: str) -> Row:
-    X, y = cut(name, most)
-    now = getattr(gmlvq, model)()
-    before = getattr(released(), model)()
-    with warnings.catch_warnings(action="ignore"):
-        times = fastest(partial(now.fit, X, y), partial(before.fit, X, y), budget=0.5, least=5)
-    return {"shape": X.shape, "gmlvq": times[0], "release": times[1]}
-
-
 def tasks(models: list[str]) -> list[Row]:
     return [
         {"name": name, "most": most, "model": model}
-        for name in DESIGN + TEST
+        for name in DATASETS
         for most in SIZES
         for model in models
         if most == SIZES[0] or len(table(name)[1]) > most
@@ -82,6 +63,5 @@ def tasks(models: list[str]) -> list[Row]:
 
 
 if __name__ == "__main__":
-    record("probabilities_time", time, tasks(MODELS), n_jobs=1)
-    yardsticks = ["logistic", "GMLVQ, first release", "GMLVQ, training rows"]
+    yardsticks = ["logistic", "GMLVQ, training samples"]
     record("probabilities", quality, tasks(MODELS + yardsticks))

@@ -1,14 +1,6 @@
-"""How well the relevances find the useful columns, where we know them, and what a sparse fit costs.
+"""How well the relevances find the useful features, where we know them."""
 
-The times need an idle machine, and the repository's history.
-"""
-
-import subprocess
-import sys
-import tempfile
 import warnings
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -20,13 +12,11 @@ from sklearn.preprocessing import StandardScaler
 
 from gmlvq import GMLVQ, GRLVQ
 
-from .planted import DESIGN, TEST, Problem, gaussian
+from .planted import DESIGN, TEST, Problem
 from .recording import Row, record
-from .timing import fastest
-from .wide_tables import released, wide_table
 
 PROBLEMS = DESIGN | TEST
-OURS = ["sparse GMLVQ", "sparse GRLVQ", "default GMLVQ"]
+OURS = ["sparse GMLVQ", "sparse GRLVQ", "default GMLVQ", "nuclear GMLVQ"]
 RIVALS = ["lasso", "forest", "F test"]
 SEEDS = range(100, 110)  # not those of the draws on which the constants were chosen
 
@@ -48,7 +38,7 @@ def lasso(n_classes: int) -> Pipeline:
 
 def _ours(method: str, problem: Problem) -> GMLVQ | GRLVQ:
     kind = GRLVQ if "GRLVQ" in method else GMLVQ
-    penalty = "sparse" if "sparse" in method else "nuclear"
+    penalty = method.split()[0].replace("default", "auto")
     return kind(
         penalty=penalty, prototypes_per_class=problem.prototypes_per_class, random_state=0
     )
@@ -87,35 +77,6 @@ def truth(name: str, seed: int, method: str) -> Row:
     return _judged(weights, problem.is_useful) | row
 
 
-def speed(table: str) -> Row:
-    """Both fits include their calibration."""
-    X, y = (
-        gaussian(0, 200, 20_000, 10, gap=3).train if table == "planted" else wide_table(table)
-    )
-    sparse = GMLVQ(penalty="sparse")
-    times = fastest(partial(sparse.fit, X, y), partial(released().GMLVQ().fit, X, y))
-    return {
-        "shape": X.shape,
-        "sparse": times[0],
-        "release": times[1],
-        "kept": np.count_nonzero(sparse.feature_importances_),
-        "megabytes": _peak_megabytes(X, y),
-    }
-
-
-def _peak_megabytes(X: np.ndarray, y: np.ndarray) -> float:
-    """Return the greatest size of a fresh process that loads the table and fits it. This needs Linux."""
-    program = (
-        "import sys, numpy, gmlvq; table = numpy.load(sys.argv[1]);"
-        "gmlvq.GMLVQ(penalty='sparse').fit(table['X'], table['y']);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "table.npz"
-        np.savez(file, X=X, y=y)
-        return int(subprocess.check_output([sys.executable, "-c", program, file])) / 1024
-
-
 def tasks(methods: list[str]) -> list[Row]:
     return [
         {"name": name, "seed": seed, "method": method}
@@ -126,7 +87,5 @@ def tasks(methods: list[str]) -> list[Row]:
 
 
 if __name__ == "__main__":
-    tables = ["ad_data", "usps", "clouds", "planted"]
-    record("relevances_speed", speed, [{"table": table} for table in tables], n_jobs=1)
     record("relevances", truth, tasks(OURS))
     record("relevances_rivals", truth, tasks(RIVALS))

@@ -20,7 +20,6 @@ from .memory import require_memory
 from .spectrum import DiagonalSpectrum, MatrixSpectrum, Spectrum
 from .table import Rows, block_sum
 
-
 Noise = Callable[[Array], tuple[float, Array | float]]  # from Ω to what is added to both distances, and its gradient
 
 

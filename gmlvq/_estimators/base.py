@@ -33,7 +33,6 @@ from .nuisance import read_directions, read_nuisance, require_a_full_metric, sta
 from .predictor import Predictor
 from .settings import read_settings
 
-
 FORMAT = 3  # of what is saved or pickled
 
 
@@ -119,7 +118,8 @@ class Estimator(Predictor):
         root of the rows seen, and a row's weight counts against the mean weight of all rows so
         far. A batch whose rows weigh over ten times that mean gets several passes.
 
-        Under ``penalty="auto"`` there is no penalty. Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
+        Under ``penalty="auto"`` there is no penalty, since the noise margin needs all samples at once.
+        Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
         the number of rows that it has after the first batch, or after `fit`. If that batch has
         fewer rows than columns, it has no more rows than the batch. What the model ignores stays ignored.
 

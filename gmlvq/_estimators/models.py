@@ -17,9 +17,9 @@ _Gamma = float | Sequence[float] | None
 class GMLVQ(Estimator):
     """Generalized Matrix Learning Vector Quantization.
 
-    A row gets the class of the nearest prototype under the distance
+    A sample gets the class of the nearest prototype under the distance
     ``‖omega_ ((x − w) / scale_)‖²``. Training minimises the mean of φ(e), with
-    e = (d₊ − d₋)/(d₊ + d₋), plus β times a penalty on Ω.
+    e = (d₊ − d₋)/(d₊ + d₋), under a penalty on Ω.
 
     Parameters
     ----------
@@ -27,30 +27,34 @@ class GMLVQ(Estimator):
         One starts at the class mean, several at k-means centres of the class.
     n_components : int, optional
         The rows of Ω. None is the rank of the centred data, or with "sparse" one less than the prototypes.
+        Under "auto" too, no more rows than that are trained, and the others are zero.
     gamma : float, sequence of floats or None
         The steepness of the sigmoid φ. A sequence anneals through its values, and None makes
         φ the identity.
-    penalty : {"nuclear", "logdet", "scad", "sparse"}, Penalty or None
-        See :mod:`gmlvq.penalties`. The names stand for slightly smoothed forms. Use "sparse" if you
-        mean to read the relevances: it gives exactly zero to the columns that it can do without, and
-        those may be NaN in the rows to predict. It needs `fit`, and BFGS or L-BFGS.
+    penalty : {"auto", "sparse", "nuclear", "logdet", "scad"}, Penalty or None
+        "auto" is the noise margin, :class:`~gmlvq.penalties.Sparse`, at a mild strength that the data
+        bear. That needs `fit`, and BFGS or L-BFGS; otherwise "auto" is no penalty. "sparse" is four times
+        as strong: it keeps fewer features, and the others may be NaN in the samples to predict. None is the
+        thesis's model, and "nuclear" the paper's. The last three names stand for slightly smoothed
+        forms of the classes in :mod:`gmlvq.penalties`.
     beta : float, optional
-        The penalty's weight. None is the penalty's ``default_beta``. With the nuclear norm, a
-        positive weight favours low rank and a negative one opposes it. With "sparse" the default
-        is 1, whatever the table's size, and more keeps fewer columns.
+        The penalty's weight. None is the penalty's ``default_beta``; with "sparse" that is 1, or less if
+        the data do not bear so much noise, and more keeps fewer features. With the nuclear norm, a positive
+        weight favours low rank and a negative one opposes it. "auto" has no weight to set, so with a `beta`
+        it stands for "nuclear".
     solver : {"lbfgs", "bfgs", "sgd", "vsgd-l", "vsgd-b1", "vsgd-b2", "waypoint"} or Solver
         See :mod:`gmlvq.solvers`.
     max_iter : int, optional
         Iterations or epochs for each value of γ. None is 1000 for BFGS and L-BFGS, 200 for
         waypoint descent and 100 for the stochastic solvers.
     tol : float
-        Stop when five iterations have changed the cost by less than this. With 100 columns or
-        more, whitened BFGS and L-BFGS also stop at a hundred times this (at most 0.001), once the
-        training errors have settled. With "sparse" the limit is ten times this, over β² if β is above one.
+        Stop when five iterations have changed the cost by less than this. The noise margin descends in
+        rounds, until one changes the cost by less than 200 times this share of its lead over guessing.
     standardize : bool
         Measure each column in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool
-        Let BFGS and L-BFGS work in whitened coordinates. The objective stays the same.
+        Let BFGS and L-BFGS work in whitened coordinates. The objective stays the same. The noise margin
+        always does.
     prototypes_init : array of shape (L, N), optional
         Starting prototypes in the data's units, grouped by class in sorted order.
     omega_init : array of shape (M, N), optional
@@ -63,13 +67,13 @@ class GMLVQ(Estimator):
     class_weight : "balanced" or mapping from label to float, optional
         Multiplies the sample weights. The probabilities then describe the weighted classes.
     calibration : {"auto", "held-out", "training"}
-        The rows that set the temperature. "held-out" trains two further models, each on half of the
-        rows, and tries each on the other half. "auto" does so if there are fewer than ten rows for
-        each column of each matrix, or for each prototype. "training" saves that time, but is too
-        confident on such a table. The predictions are the same in every case.
+        The samples that calibrate the probabilities. "auto" and "held-out" train two further models, each
+        on half of the samples, and try each on the other half. "training" saves that time, but is too
+        confident if the samples are few for the features. The predictions are the same in every case.
     empty_rows : {"refuse", "mean"}
-        What becomes of a row to predict that has no measurement at all: an error, or the answer
-        for the mean training row. A selection of few columns from a table with gaps needs "mean".
+        What becomes of a sample to predict that has no measurement which the model can use: an error, or
+        the answer for the mean training sample. With "refuse", one that lacks most of the relevance gets a
+        warning. A selection of few features from data with missing values needs "mean".
     warm_start : bool
         Let `fit` continue from the previous fit.
     verbose : bool
@@ -90,16 +94,13 @@ class GMLVQ(Estimator):
     ignored_ : array of shape (n_directions, N)
         The directions that it ignores, in the data's units: those given, and then those learned.
     temperature_, tail_ : float
-        The temperature and the d₀ of `predict_proba`. Without `standardize`, they are in units of the
-        widest column's variance.
+        The T and the s of `predict_proba`. Without `standardize`, they are in units of the widest
+        feature's variance. A model that `partial_fit` began has an infinite tail.
     class_factors_ : array of shape (2, K), or None
-        The a and b of `predict_proba`: each class's factor when it is the predicted one, and when it
-        is not. A model from `partial_fit` has none. One that gmlvq 1.0 stored, or that a stream
-        began, also has an infinite `tail_`, and so probabilities in proportion to exp(−d/temperature).
+        None, except in a model that was stored in format 2 and keeps the probabilities that it had.
     cost_history_ : array
-        The objective, penalty included, at the start and after each iteration. With 100 columns
-        or more and the default penalty, the entries between the first and the last are upper bounds.
-        With "sparse" they are approximate, and the last is from before the prototypes were drawn back.
+        The objective, penalty included, at the start and after each iteration. Under the noise margin
+        all entries but the last are upper bounds, and the last is from before the prototypes were drawn back.
     n_iter_ : int
         The iterations, over all values of γ.
     converged_ : bool
@@ -107,7 +108,7 @@ class GMLVQ(Estimator):
     stop_reason_ : str
         Why the solver stopped.
     gamma_, penalty_, beta_, solver_
-        The settings of the last stage, with any learning rates that SGD chose.
+        The settings of the last stage, with what "auto" stood for, and any learning rates that SGD chose.
 
     Examples
     --------
@@ -169,9 +170,9 @@ class LGMLVQ(Estimator):
     """GMLVQ with local metrics: each prototype, or each class, has an Ω of its own.
 
     Each Λ has trace one. `omega_`, `lambda_` and `eigenvalues_` gain a first axis that runs
-    over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. The
-    penalty is the mean over the matrices. Other parameters are those of :class:`GMLVQ`, and
-    `omega_init` may be one matrix or a stack. The penalty cannot be "sparse".
+    over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. So does
+    the noise margin, for which "auto" is a quarter as strong as in GMLVQ. Another penalty is the mean over
+    the matrices. Other parameters are those of :class:`GMLVQ`, and `omega_init` may be one matrix or a stack.
 
     Parameters
     ----------

@@ -93,9 +93,9 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def predict_proba(self, X: ArrayLike) -> Array:
         """Return each class's probability. The predicted class always has the highest.
 
-        If its distance is d*, the log-odds against a class at the distance d are
-        ab (d₀/temperature) ln((d₀ + d)/(d₀ + d*)), where a and b are the two classes' `class_factors_`. That is
-        about (d − d*)/temperature near the prototypes, but vanishes for a row that resembles none of them.
+        The log-odds against a class that is farther by Δ than the nearest are (s/T) ln(1 + Δ/s), with
+        `temperature_` for T and `tail_` for s. That is about Δ/T near a decision boundary, and grows ever
+        more slowly beyond.
         """
         model = self._model()
         return self._apply(model.probabilities, X, len(model.classes))

@@ -25,7 +25,7 @@ PENALTIES: dict[str, Penalty] = {
     "scad": SCAD(smoothing=1e-3),
     "sparse": Sparse(),
 }
-_MILD = {"shared": 0.25, "local": 0.06, "diagonal": 0.06}  # β under "auto"
+_MILD = {"shared": 0.25, "local": 0.06, "diagonal": 0.06}  # β under "auto", at most
 SOLVERS: dict[str, Solver] = {
     "lbfgs": LBFGS(),
     "bfgs": BFGS(),
@@ -121,7 +121,8 @@ def _penalty(choice: object, beta: object, solver: Solver, metric: type[Metric])
     if not weight:
         return None, 0.0
     if isinstance(penalty, Sparse) and not can_follow_noise:
-        raise ValueError(f'penalty="sparse" needs a batch solver that converges, "lbfgs" or "bfgs"; got {solver!r}.')
+        name = type(solver).__name__
+        raise ValueError(f'penalty="sparse" needs a batch solver that converges, "lbfgs" or "bfgs"; got {name}.')
     return penalty, weight
 
 

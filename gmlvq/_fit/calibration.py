@@ -59,7 +59,7 @@ class Calibration(NamedTuple):
 def _targets(samples: Table, n_samples: float) -> Array:
     """Hard targets would send the temperature to zero on separable data.
 
-    So each sample gives its nearest wrong class 1/(P + 2), the error rate that Laplace's rule expects after P successes.
+    So each sample gives its nearest wrong class 1/(P + 2), the error rate that Laplace's rule expects of P successes.
     """
     classes = np.arange(samples.X.shape[1])
     is_own = samples.y[:, None] == classes

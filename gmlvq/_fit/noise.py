@@ -27,6 +27,7 @@ from .settings import Settings
 
 _ROUND = 12  # iterations
 _LOOSENESS = 200  # times tol: the share of its lead over guessing that a round must add, for another to follow
+_OVERSHOOT = 1.5  # hastens a useless feature on its way to zero. At two, the weights would swing for ever.
 _NEGLIGIBLE = 1e-2  # of the longest column of Ω
 _BALANCE = 3.0  # ‖Ω‖ in a round's coordinates, which sets the curvature in Ω against that in the prototypes
 _DIAGONAL_BALANCE = 20.0  # a weight that reaches zero stays there, so the prototypes must have moved first
@@ -119,14 +120,15 @@ class NoiseMargin:
 
         n_samples = effective_size(problem.table)
         weights = description.class_weights
-        unit = settings.penalty.unit(n_samples, coordinates.size, len(weights), problem.metric.is_diagonal)
+        unit = partial(settings.penalty.unit, n_samples, coordinates.size, len(weights))
         beta = min(settings.beta, _STRONGEST)
         if settings.limits_beta:
             means = coordinates.into_span(description.class_means * coordinates.stretch)
             bearable = bearable_noise(variances, weights[:, None] * means @ axes.T, weights, n_samples)
-            beta *= min(1, 2 * bearable / settings.penalty.unit(n_samples, coordinates.size, len(weights)))
+            beta *= min(1, 2 * bearable / unit())
+        tau = beta * unit(problem.metric.is_diagonal)
         ignored = coordinates.ignored.within(coordinates.varying)
-        return cls(problem, settings.penalty, beta, beta * unit, root, ignored, variances, axes)
+        return cls(problem, settings.penalty, beta, tau, root, ignored, variances, axes)
 
     def discriminant(self, W: Array) -> Array:
         """Return the first Ω: the linear discriminant of the prototypes, under equal noise in all features."""
@@ -175,7 +177,7 @@ class NoiseMargin:
                 break
             lengths = column_lengths(omega)
             used = (lengths >= _NEGLIGIBLE * lengths.max()) | helpers
-            weights = lengths**2 / weights  # twice the step to the best weights, which are the lengths
+            weights *= (lengths / weights) ** _OVERSHOOT  # the best weights for this Ω are the lengths
             weights = np.maximum(weights / weights.max(), 1e-6)
 
         exact = self.objective(Parameters(W, self.ignored.blinded(omega)), gamma)
@@ -200,7 +202,7 @@ class NoiseMargin:
         table = block_map(self.problem.table, route, len(whitening.noise), len(metric.labels)).kept()
         lift = IDENTITY
         if metric.is_local:  # it only has to keep the norm of each matrix
-            lift = LinearMap(np.linalg.qr(forth.matrix, mode="r").T)
+            lift = LinearMap(np.linalg.qr(np.asarray(forth.matrix)).R.T)
 
         W = means_of_won_rows(self.problem, parameters)
         size = (_DIAGONAL_BALANCE if metric.is_diagonal else _BALANCE) * np.sqrt(metric.n_matrices)
@@ -231,7 +233,7 @@ class NoiseMargin:
 
         first = whitening.forth(omega @ self.root.T @ root + omega[..., used] * variances)
         if first.shape[-2] > first.shape[-1]:  # fewer rows give the same distances
-            first = np.linalg.qr(first, mode="r")
+            first = np.linalg.qr(first).R
         return whitening, first
 
 

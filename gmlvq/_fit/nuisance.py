@@ -89,7 +89,8 @@ def refuse_confounded(table: Table, nuisance: Nuisance) -> None:
 
 def rough_directions(data: Data, settings: Settings, columns: Columns) -> str | None:
     """Each column adds an error to the learned direction, and under confounding a dense model reads them all."""
-    if data.nuisance is None or settings.is_sparse:
+    reads_few = settings.is_sparse or (settings.has_noise and not settings.metric.is_local)
+    if data.nuisance is None or reads_few:
         return None
     assert isinstance(data.table, Table)
     share, title = _confounding(data.table, data.nuisance)
@@ -98,8 +99,8 @@ def rough_directions(data: Data, settings: Settings, columns: Columns) -> str | 
     if share < _CONFOUNDED or share * n_columns < _TOLERABLE * n_telling_rows:
         return None
     return (
-        f"The nuisance {title!r} goes with the class, and the rows are too few to learn its effect on {n_columns} "
-        'columns well, so much of it may stay in the model. penalty="sparse" suffers far less.'
+        f"The nuisance {title!r} goes with the class, and the samples are too few to learn its effect on {n_columns} "
+        'features well, so much of it may stay in the model. GMLVQ with penalty="auto" or "sparse" suffers far less.'
     )
 
 

@@ -24,9 +24,11 @@ class Candidate:
     name: str
     metric: str
     per_class: int  # prototypes, if the class has enough rows
-    beta: float  # of the sparse margin; or of the nuclear norm, times the square root of the table's rank
+    # Many prototypes act as nearest neighbours do, and want a metric near the Euclidean one. So they get the nuclear
+    # norm, with this β over the root of the data's rank, and stop early. Without it, a candidate has the defaults.
+    nuclear: float | None = None
     gamma: float = 10.0
-    n_iterations: int = 15  # stopping early saves time, and guards against overfitting
+    n_iterations: int = 15
     matrix_per: str = "prototype"
     least_rows: int = 0
 
@@ -49,31 +51,27 @@ class Candidate:
         per_class = counts[0] if len(set(counts)) == 1 else dict(zip(classes.tolist(), counts, strict=True))
         model = _MODELS[self.metric](prototypes_per_class=per_class, gamma=self.gamma, **shared)
         if self.metric == "sparse":
-            return model.set_params(penalty="sparse", beta=self.beta)
-
-        # The nuclear norm ranges up to the square root of the rank.
-        beta = float(f"{self.beta / min(len(y), n_columns) ** 0.5:.2g}")
-        model.set_params(beta=beta, max_iter=self.n_iterations, tol=0.0)
+            model.set_params(penalty="sparse")
         if self.metric == "local":
             model.set_params(matrix_per=self.matrix_per)
+        if self.nuclear is not None:
+            beta = float(f"{self.nuclear / min(len(y), n_columns) ** 0.5:.2g}")
+            model.set_params(penalty="nuclear", beta=beta, max_iter=self.n_iterations, tol=0.0)
         return model
 
 
 # The easiest to read come first. The book's page on the search says how they were chosen.
 _CANDIDATES = [
-    Candidate("sparse", "sparse", 1, beta=1.0),
-    Candidate("mildly sparse", "sparse", 1, beta=0.2),
-    Candidate("diagonal", "diagonal", 1, beta=-0.1, n_iterations=25),
-    Candidate("full", "full", 1, beta=-0.5),
-    Candidate("sparse, 3 a class", "sparse", 3, beta=0.3),
-    Candidate("local", "local", 1, beta=-0.3, gamma=4.0),
-    Candidate("full, 15 a class", "full", 15, beta=-0.1, gamma=1.5),
-    Candidate("diagonal, 30 a class", "diagonal", 30, beta=-0.1, gamma=3.0),
-    Candidate("full, 40 a class", "full", 40, beta=-0.05, gamma=3.0, n_iterations=40, least_rows=1500),
-    Candidate("full, 60 a class", "full", 60, beta=-0.3, gamma=4.0, n_iterations=5),
-    Candidate("local by class, 10 a class", "local", 10, beta=-0.2, gamma=2.0, matrix_per="class"),
-    Candidate("local, 3 a class", "local", 3, beta=-0.3, gamma=4.0),
-    Candidate("local, 8 a class", "local", 8, beta=-0.2, gamma=4.0, least_rows=1500),
+    Candidate("sparse", "sparse", 1),
+    Candidate("diagonal", "diagonal", 1),
+    Candidate("full", "full", 1),
+    Candidate("full, 3 a class", "full", 3),
+    Candidate("local", "local", 1),
+    Candidate("full, 15 a class", "full", 15, nuclear=-0.1, gamma=1.5),
+    Candidate("full, 40 a class", "full", 40, nuclear=-0.05, gamma=3.0, n_iterations=40, least_rows=1500),
+    Candidate("full, 60 a class", "full", 60, nuclear=-0.3, gamma=4.0, n_iterations=5),
+    Candidate("local by class, 10 a class", "local", 10, nuclear=-0.2, gamma=2.0, matrix_per="class"),
+    Candidate("local, 8 a class", "local", 8, nuclear=-0.2, gamma=4.0, least_rows=1500),
 ]
 
 

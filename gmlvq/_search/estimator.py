@@ -35,7 +35,7 @@ _OF_THE_WINNER = ("classes_", "prototypes_", "prototype_labels_", "scale_", "n_f
 class GMLVQCV(Predictor):
     """GMLVQ that chooses its own metric, penalty and number of prototypes, by cross-validation.
 
-    It tries up to thirteen models, from a sparse metric with one prototype for each class to local
+    It tries up to ten models, from a sparse metric with one prototype for each class to local
     metrics with several. Of those that trail the best by no more than a standard error, it takes
     the easiest to read, and fits it to all rows. The rows that the folds held out calibrate its
     probabilities. It then predicts, explains and plots as a :class:`GMLVQ` does.

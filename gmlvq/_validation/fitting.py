@@ -61,7 +61,7 @@ def _handed_on(estimator: BaseEstimator, sample: Sample, rows: Array) -> dict[st
     """Return the arguments by which the nuisance and the groups reach our models and selectors."""
     is_resampled = any(hasattr(part, "fit_resample") for part in _parts(estimator).values())
     arguments = {}
-    for prefix, part in _recipients(estimator):
+    for prefix, _ in _recipients(estimator):
         if sample.nuisance is not None:
             arguments[f"{prefix}nuisance"] = sample.nuisance.iloc[rows]
         if sample.groups is not None and not is_resampled:

@@ -88,9 +88,9 @@ def _on_the_model(study: Study, found: Unwrapped) -> list[str]:
     ]
     if isinstance(ours.penalty_, Sparse):
         sentences.append(
-            f"To regularise the metric, an elastic-net term for noise in the features, of strength β = {ours.beta_:.2g}, "
-            f"was added to both distances. The final model used {np.count_nonzero(found.model.relevances):,} of the "
-            f"{counted(len(found.names), 'feature')}."
+            f"To regularise the metric, an elastic-net term for noise in the features, of strength "
+            f"β = {ours.beta_:.2g}, was added to both distances. The final model used "
+            f"{np.count_nonzero(found.model.relevances):,} of the {counted(len(found.names), 'feature')}."
         )
     elif ours.penalty_ is not None:
         sentences.append(

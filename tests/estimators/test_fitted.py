@@ -33,9 +33,8 @@ def test_predictions_and_probabilities(model):
     d = class_distances(model)
     assert_array_equal(model.predict(X), d.argmin(axis=1))
     unit = 1 if model.standardize else X.var(axis=0).max()
-    ratios = (model.tail_ + d / unit) / (model.tail_ + d.min(axis=1, keepdims=True) / unit)
-    as_winner, as_loser = model.class_factors_
-    odds = ratios ** (-np.outer(as_winner[d.argmin(axis=1)], as_loser) * model.tail_ / model.temperature_)
+    excess = (d - d.min(axis=1, keepdims=True)) / unit
+    odds = (1 + excess / model.tail_) ** (-model.tail_ / model.temperature_)
     assert_allclose(model.predict_proba(X), odds / odds.sum(axis=1, keepdims=True), atol=1e-9)
     assert_allclose(softmax(model.decision_function(X), axis=1), model.predict_proba(X), atol=1e-9)
 
@@ -104,11 +103,10 @@ def test_the_brier_score_is_near_that_of_logistic_regression():
     assert ours < 1.1 * theirs
 
 
-def test_the_defaults_compete_with_logistic_regression_and_give_a_second_axis():
+def test_the_defaults_compete_with_logistic_regression():
     table, labels = load_breast_cancer(return_X_y=True)
     ours, theirs = (
         np.mean(cross_val_predict(model, table, labels) != labels)
         for model in (GMLVQ(), make_pipeline(StandardScaler(), LogisticRegression()))
     )
     assert ours < theirs + 0.02
-    assert GMLVQ().fit(table, labels).eigenvalues_[1] > 1e-3

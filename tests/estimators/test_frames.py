@@ -1,11 +1,13 @@
 """Tables of other libraries give what a pandas frame gives."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gmlvq import GMLVQ, validate
+from gmlvq import GMLVQ, GMLVQCV, StabilitySelection, validate
 from reference import assert_same_model, blobs
 
 pl, pa, xr = (pytest.importorskip(name) for name in ("polars", "pyarrow", "xarray"))
@@ -119,3 +121,18 @@ def test_a_list_of_masked_rows_keeps_its_masks_in_the_folds():
         for table in (list(masked), masked.filled(np.nan))
     )
     pd.testing.assert_frame_equal(found.relevances, expected.relevances)
+
+
+@pytest.mark.parametrize("name", ["y", "groups", "nuisance"])
+@pytest.mark.parametrize(
+    "fit",
+    [GMLVQ().fit, GMLVQCV().fit, StabilitySelection().fit, partial(validate, GMLVQ())],
+    ids=["model", "search", "selector", "validate"],
+)
+def test_a_series_with_the_index_in_another_order_is_refused(fit, name):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)))
+    numbers = frame.index.to_series()
+    arguments = {"y": numbers % 2, "groups": numbers // 2, "nuisance": numbers // 30}
+    arguments[name] = arguments[name].sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match=rf"{name} has the index of X in another order.*{name}.loc\[X.index\]"):
+        fit(frame, **arguments)

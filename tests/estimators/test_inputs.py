@@ -51,7 +51,8 @@ def test_a_common_unit_changes_nothing_without_standardising(model, unit):
 
 @every_model
 def test_duplicate_rows(model):
-    assert_same_model(model(**SHORT).fit(np.vstack([X, X]), np.r_[y, y]), model(**SHORT).fit(X, y))
+    smooth = SHORT if model is GLVQ else SHORT | {"penalty": None}  # the noise depends on the number of samples
+    assert_same_model(model(**smooth).fit(np.vstack([X, X]), np.r_[y, y]), model(**smooth).fit(X, y))
     assert model(gamma=2).fit(np.vstack([X, X[:6]]), np.r_[y, (y[:6] + 1) % 3]).score(X, y) > 0.9
     undecided = model().fit(np.vstack([X, X]), np.repeat([0, 1], 90))
     assert_allclose(undecided.predict_proba(X), 0.5, atol=0.05)

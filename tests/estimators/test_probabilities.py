@@ -7,11 +7,14 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from gmlvq import GLVQ, GMLVQ, load, save
-from reference import MODELS, blobs
+from gmlvq import GLVQ, GMLVQ, GMLVQCV, GRLVQ, load, save, validate
+from reference import MODELS, model_distances
 
 RNG = np.random.default_rng(0)
 NOISE, LABELS = RNG.normal(size=(1060, 50)), np.arange(1060) % 2
@@ -33,7 +36,9 @@ def test_a_model_of_noise_claims_nothing_and_predicts_as_it_would_have(kind):
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_clear_signal_still_gets_confident_answers(kind):
     table = NOISE + 1.0 * LABELS[:, None]
-    assert log_loss(LABELS[60:], kind().fit(table[:60], y).predict_proba(table[60:])) < 0.04
+    assert log_loss(LABELS[60:], kind().fit(table[:60], y).predict_proba(table[60:])) < (
+        0.15 if kind is GRLVQ else 0.04  # a diagonal keeps few of the fifty equal features
+    )
 
 
 @pytest.mark.parametrize("n_columns", [20, 200])
@@ -52,21 +57,71 @@ def test_neither_a_start_from_the_same_rows_nor_copies_of_rows_leak():
         assert loss_on_new_noise(model) < np.log(2) + 0.04
 
 
-def test_a_tall_table_is_calibrated_on_its_training_rows_unless_asked():
-    table, labels = blobs(gap=2)
-    auto, plain, held = (GMLVQ(calibration=rows).fit(table, labels) for rows in ("auto", "training", "held-out"))
-    assert auto.temperature_ == plain.temperature_ != held.temperature_
+def test_an_unknown_calibration_is_refused():
     with pytest.raises(ValueError, match="calibration must be 'auto', 'held-out' or 'training'; got False"):
-        GMLVQ(calibration=False).fit(table, labels)
+        GMLVQ(calibration=False).fit(X, y)
 
 
-def test_a_tight_class_and_a_wide_one_get_their_own_factors():
+@pytest.mark.parametrize("kind", MODELS)
+def test_along_one_feature_the_probability_only_rises(kind):
+    labels = LABELS[:200]
+    model = kind().fit(NOISE[:200, :1] + labels[:, None], labels)
+    assert (np.diff(model.predict_proba(np.linspace(-3, 4, 200)[:, None])[:, 1]) > 0).all()
+
+
+def test_the_probabilities_rank_the_samples_as_the_margin_does():
+    table, labels = load_breast_cancer(return_X_y=True)
+    model = GMLVQ().fit(table, labels)
+    distances = model_distances(model, table)
+    margin = distances[:, 0] - distances[:, 1]
+    assert_array_equal(model.predict_proba(table)[:, 1].argsort(), margin.argsort())
+
+
+@pytest.mark.parametrize("n_samples", [50, 99, 100, 400, 5000])
+def test_confidence_on_noise_is_near_a_half_at_every_size(n_samples):
+    confidences = []
+    for seed in range(10):
+        table = np.random.default_rng(seed).normal(size=(n_samples, 10))
+        model = GMLVQ().fit(table, np.arange(n_samples) % 2)
+        confidences.append(model.predict_proba(NOISE[:, :10]).max(axis=1).mean())
+    assert np.mean(confidences) < 0.57
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda *data, groups: GMLVQ().fit(*data, groups=groups),
+        lambda *data, groups: GMLVQCV(metrics="full", random_state=0).fit(*data, groups=groups),
+        lambda *data, groups: validate(GMLVQ(), *data, cv=2, groups=groups, progress=False).estimator,
+        lambda *data, groups: (
+            validate(make_pipeline(StandardScaler(), GMLVQ()), *data, cv=2, groups=groups, progress=False).estimator
+        ),
+    ],
+    ids=["fit", "search", "validate", "pipeline"],
+)
+def test_a_patients_visits_are_held_out_together(fit):
+    patient = np.tile(np.arange(40), 3)
+    visits = NOISE[patient] + 0.05 * np.random.default_rng(1).normal(size=(120, 50))
+    without_groups = GMLVQ().fit(visits, LABELS[patient])
+    with_groups = fit(visits, LABELS[patient], groups=patient)
+    assert loss_on_new_noise(with_groups) < np.log(2) + 0.1 < loss_on_new_noise(without_groups)
+    assert with_groups.predict_proba(NOISE[60:]).max() < 0.99
+
+
+def test_samples_that_agree_by_chance_are_not_taken_for_copies():
     rng = np.random.default_rng(0)
-    table = np.where(LABELS == 0, 0.3, 2.0)[:, None] * rng.normal(size=(1060, 2)) + [3, 0] * LABELS[:, None]
-    model = GMLVQ().fit(table[:500], LABELS[:500])
-    with_factors = log_loss(LABELS[500:], model.predict_proba(table[500:]))
-    model.class_factors_ = None
-    assert with_factors < 0.95 * log_loss(LABELS[500:], model.predict_proba(table[500:]))
+    answers = rng.integers(0, 2, (1000, 2))
+    labels = np.where(rng.random(1000) < 0.8, answers[:, 0], 1 - answers[:, 0])
+    assert GMLVQ().fit(answers, labels).predict_proba(answers).max(axis=1).mean() == pytest.approx(0.8, abs=0.04)
+
+
+def test_a_large_dataset_with_a_rare_class_is_calibrated_on_a_part():
+    rng = np.random.default_rng(0)
+    is_rare = rng.random(40_000) < 0.05
+    table = rng.normal(size=(40_000, 2)) + np.outer(is_rare, [4, 0])
+    truth = expit(4 * table[:, 0] - 8 + np.log(0.05 / 0.95))
+    assert log_loss(is_rare, GMLVQ().fit(table, is_rare).predict_proba(table)) < 1.15 * log_loss(is_rare, truth)
 
 
 def test_the_halves_leave_the_users_generator_alone():
@@ -132,3 +187,19 @@ def test_an_empty_row_can_be_taken_for_the_mean():
     assert_allclose(model.predict_proba(np.full((1, 50), np.nan)), model.predict_proba([X.mean(axis=0)]))
     with pytest.raises(ValueError, match="holds inf"):
         model.predict(np.full((1, 50), np.inf))
+
+
+def test_a_sparse_model_notices_what_it_lacks():
+    table, labels = load_breast_cancer(return_X_y=True)
+    model = GMLVQ(penalty="sparse").fit(table, labels)
+    relevances = model.feature_importances_
+    without_any = np.where(relevances > 0, np.nan, table)
+    with pytest.raises(ValueError, match="Row 0 has no measurement of any feature that the model uses"):
+        model.predict(without_any)
+
+    table[5, np.argsort(-relevances)[:6]] = np.nan
+    with pytest.warns(UserWarning, match=f"1 of 569 sample.*Row 5 lacks .* 'x{relevances.argmax()}'"):
+        model.predict(table)
+    with warnings.catch_warnings(action="error"):
+        model.set_params(empty_rows="mean")
+        assert_allclose(model.predict_proba(without_any[:1]), model.predict_proba([model.mean_]))

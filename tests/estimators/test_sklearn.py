@@ -13,11 +13,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gmlvq import GMLVQ
-from reference import MODELS, assert_same_model, blobs
+from reference import MODELS, SMOOTH_MODELS, assert_same_model, blobs
 
 INEXACT = {
-    "check_sample_weight_equivalence_on_dense_data": "A weight is no count: the temperature allows for the number of "
-    "rows, and an iterative fit amplifies the rounding of a reordered sum."
+    "check_sample_weight_equivalence_on_dense_data": "A weight is no count: the noise and the temperature allow for "
+    "the number of samples, and an iterative fit amplifies the rounding of a reordered sum."
 }
 
 
@@ -26,7 +26,7 @@ def test_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", SMOOTH_MODELS)
 def test_integer_weights_act_like_repeated_rows(model):
     (X, y), counts = blobs(n_classes=2), np.arange(90) % 3
     weighted = model(max_iter=8, tol=0).fit(X, y, counts)

@@ -69,3 +69,12 @@ def test_telling_gaps_in_a_later_batch_are_named_too():
     X[y == 0, 1] = np.nan
     with pytest.warns(UserWarning, match="Column 1 is missing in 100% of the class 0"):
         stream.partial_fit(X[100:], y[100:])
+
+
+def test_a_class_that_is_lost_despite_its_weight_gets_other_advice():
+    X = np.tile(np.random.default_rng(0).normal(size=(30, 2)), (3, 1))
+    y = np.repeat([0, 1, 2], 30)
+    X[y == 2] += 10
+    with pytest.warns(UserWarning, match="full share of the weight.*merge it") as warned:
+        GMLVQ(class_weight="balanced", max_iter=1, tol=0).fit(X, y)
+    assert "balanced" not in str(warned[0].message)

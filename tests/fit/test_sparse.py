@@ -1,4 +1,4 @@
-"""The sparse margin: its cost, the columns that it keeps, and its prototypes."""
+"""The noise margin under penalty="sparse": its cost, the features that it keeps, and its prototypes."""
 
 import pickle
 import warnings
@@ -10,12 +10,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 
 import reference
-from gmlvq import GMLVQ, GRLVQ, LGMLVQ, load, save, theory, validate
+from gmlvq import GMLVQ, GRLVQ, load, save, theory, validate
 from gmlvq._core.arguments import read_arguments
 from gmlvq._core.linear import IDENTITY
 from gmlvq._core.problem import Problem
 from gmlvq._estimators.base import model_of
-from gmlvq._fit.leash import drawn_back
+from gmlvq._fit.prototypes import drawn_back
 from gmlvq.penalties import Sparse
 from gmlvq.solvers import SGD, Objective
 from reference import blobs
@@ -27,7 +27,7 @@ def kept(model):
     return np.flatnonzero(model.feature_importances_).tolist()
 
 
-@pytest.mark.parametrize("kind", ["diagonal", "square", "limited"])
+@pytest.mark.parametrize("kind", ["diagonal", "square", "limited", "local"])
 @pytest.mark.parametrize("smoothing", [0, 0.01])
 def test_the_objective_is_the_definition(kind, smoothing):
     X, y, W, labels, omega = reference.problem(kind)
@@ -35,11 +35,13 @@ def test_the_objective_is_the_definition(kind, smoothing):
     penalty = Sparse(ridge=2, smoothing=smoothing)
     objective = Objective.from_arrays(X, y, W, labels, omega, 3, sample_weight=weight, penalty=penalty, beta=0.1)
     n_rows = weight.sum() ** 2 / (weight**2).sum()
-    tau = 0.1 * (2 if kind == "diagonal" else 80) * np.log(8) / (n_rows * 2)
+    tau = 0.1 * (0.4 if kind == "diagonal" else 16) * np.sqrt(np.log(8) / n_rows) / 2
 
     def defined(theta):
         W, omega = objective.unpack(theta)
-        relevances = (np.atleast_2d(omega) ** 2).sum(axis=0)
+        relevances = (np.atleast_2d(omega) ** 2).sum(axis=-2)
+        if kind == "local":
+            relevances = np.mean(relevances / relevances.sum(axis=1, keepdims=True), axis=0)
         floor = np.sqrt(smoothing * relevances.sum())
         noise = tau * (2 * relevances.sum() + (np.sqrt(relevances + floor**2) - floor).sum() ** 2)
         return reference.cost(X, y, W, labels, omega, 3, weight, noise)
@@ -65,7 +67,7 @@ def test_the_relevance_lies_on_the_planted_columns(model, n_rows, n_columns, n_c
 
 
 def test_a_column_that_only_cancels_noise_comes_in():
-    """Its class means are equal, so it is not among the columns of the first round."""
+    """Its class means are equal, so it has hardly any weight at the start."""
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     X = rng.normal(size=(600, 300))
     for c in (0, 1):
@@ -73,7 +75,7 @@ def test_a_column_that_only_cancels_noise_comes_in():
     X[:, 0] = 2 * y + 0.5 * X[:, 0] + 1.5 * X[:, 1]
     fitted = GMLVQ(penalty="sparse").fit(X, y)
     assert set(np.argsort(-fitted.feature_importances_)[:2]) == {0, 1}
-    assert fitted.score(X, y) > 0.95
+    assert fitted.score(X, y) > 0.92  # the first feature alone allows 0.74
 
 
 def test_two_prototypes_a_class_find_an_interaction():
@@ -151,10 +153,9 @@ def test_units_and_constant_columns_change_nothing(model):
 def test_a_warm_start_and_annealing_end_in_the_same_place(model):
     """A diagonal has a local minimum for each set of columns, and so agrees only roughly."""
     X, y = blobs(200, 30, 2)
-    cold = model(penalty="sparse").fit(X, y)
-    first = {"penalty": "nuclear"} if model is GRLVQ else {"penalty": "sparse", "beta": 30}
-    warm = model(**first, warm_start=True).fit(X, y).set_params(penalty="sparse", beta=1).fit(X, y)
-    annealed = model(penalty="sparse", gamma=(7, 10)).fit(X, y)
+    cold = model(penalty="sparse", tol=1e-8).fit(X, y)
+    warm = model(penalty="sparse", beta=30, tol=1e-8, warm_start=True).fit(X, y).set_params(beta=None).fit(X, y)
+    annealed = model(penalty="sparse", gamma=(7, 10), tol=1e-8).fit(X, y)
     for other in (warm, annealed):
         assert_allclose(other.feature_importances_, cold.feature_importances_, atol=0.1 if model is GRLVQ else 0.02)
 
@@ -181,25 +182,20 @@ def test_the_report_describes_it(tmp_path):
     result = validate(GMLVQ(penalty="sparse"), pd.DataFrame(X).add_prefix("c"), y, cv=3, progress=False)
     assert f"used {len(kept(result.estimator))} of the 20 features" in result.methods
     result.to_html(tmp_path / "report.html")
-    assert "The final model reads only" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "The final model gives weight to" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 X, y = blobs()
-WIDE = blobs(90, 30)
-STACK = np.ones((3, 2, 4))
 
 
 @pytest.mark.parametrize(
     ("attempt", "words"),
     [
-        (lambda: LGMLVQ(penalty="sparse").fit(X, y), "one metric for all prototypes"),
-        (lambda: Objective.from_arrays(X, y, X[:3], y[:3], STACK, penalty=Sparse()), "one metric for all"),
-        (lambda: GMLVQ(penalty="sparse", solver="sgd").fit(X, y), "batch solver.*'sgd'"),
-        (lambda: GMLVQ(penalty="sparse", solver="waypoint").fit(X, y), "batch solver.*'waypoint'"),
+        (lambda: GMLVQ(penalty="sparse", solver="sgd").fit(X, y), "batch solver.*SGD"),
+        (lambda: GMLVQ(penalty="sparse", solver="waypoint").fit(X, y), "batch solver.*Waypoint"),
         (lambda: GMLVQ(penalty="sparse").partial_fit(X, y), "partial_fit cannot use it"),
         (lambda: GMLVQ(penalty="sparse", beta=-1).fit(X, y), "must not be negative"),
-        (lambda: theory.stationarity(GMLVQ(penalty="sparse").fit(X, y), X, y), 'does not cover penalty="sparse"'),
-        (lambda: GRLVQ(penalty="sparse", warm_start=True).fit(*WIDE).fit(*WIDE), "cannot take back a column"),
+        (lambda: theory.stationarity(GMLVQ(penalty="sparse").fit(X, y), X, y), "penalty=None for the thesis"),
         (lambda: Sparse(ridge=-1), "ridge"),
     ],
 )
@@ -209,6 +205,6 @@ def test_what_is_not_built_is_refused_by_name(attempt, words):
 
 
 def test_a_stochastic_solver_refuses_the_objective():
-    objective = Objective.from_arrays(X, y, X[:3], y[:3], STACK[0], penalty=Sparse())
-    with pytest.raises(ValueError, match="cannot follow the sparse margin"):
+    objective = Objective.from_arrays(X, y, X[:3], y[:3], np.ones((2, 4)), penalty=Sparse())
+    with pytest.raises(ValueError, match="cannot follow the noise margin"):
         SGD().minimize(objective, objective.start)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.cluster import KMeans
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from gmlvq import GMLVQ, LGMLVQ
 from gmlvq._core.metric import Local, Shared
@@ -16,7 +15,6 @@ from gmlvq._fit.canonical import canonical_model
 from gmlvq._fit.coordinates import choose_coordinates
 from gmlvq._fit.description import describe
 from gmlvq._fit.kmeans import cluster_centres
-from gmlvq._fit.predictions import count_discriminant_hits
 from gmlvq._fit.problem import pose
 from gmlvq._fit.start import start
 from gmlvq._fit.training import train
@@ -27,22 +25,22 @@ X, y = blobs()
 
 @pytest.mark.parametrize(("kind", "metric"), [(GMLVQ, Shared), (LGMLVQ, Local)])
 def test_a_problem_is_posed_once_and_trained_many_times(kind, metric):
-    settings = read_settings(kind(), metric)
+    settings = read_settings(kind(penalty="nuclear"), metric)
     data = encode(labelled(X, y, None), None, None, None)
     description = describe(data)
-    problem = pose(data, choose_coordinates(description, settings), settings)
+    problem = pose(data, choose_coordinates(description, settings), settings, rank=4)
     first = start(problem, data, description, settings)
     for gamma, beta in [(2, -0.1), (5, -0.01), (2, -0.1)]:
         step = replace(settings, gammas=[gamma], beta=beta)
         model, _ = canonical_model(problem, train(problem, first, step), step)
-        assert_allclose(model.omega, kind(gamma=gamma, beta=beta).fit(X, y).omega_, atol=1e-9)
+        assert_allclose(model.omega, kind(gamma=gamma, penalty="nuclear", beta=beta).fit(X, y).omega_, atol=1e-9)
 
 
 @pytest.mark.parametrize("standardize", [True, False])
 def test_rows_and_prototypes_take_one_route_even_off_the_span(standardize):
     table = np.c_[X, X[:, 0] + X[:, 1]] * [1, 10, 0.1, 3, 5]
     description = describe(encode(labelled(table, y, None), None, None, None))
-    coordinates = choose_coordinates(description, read_settings(GMLVQ(standardize=standardize), Shared))
+    coordinates = choose_coordinates(description, read_settings(GMLVQ(penalty=None, standardize=standardize), Shared))
     points = np.random.default_rng(0).normal(size=(5, 5))
     stepwise = coordinates.to_working(coordinates.into_span(coordinates.scaled(points)))
     assert_allclose(coordinates.route()(points), stepwise, atol=1e-9)
@@ -55,12 +53,3 @@ def test_k_means_finds_scikit_learns_centres(seed):
     peer = KMeans(4, n_init=1, random_state=int(np.random.default_rng(seed).integers(2**31)))
     ours = cluster_centres(table, weight, 4, np.random.default_rng(seed))
     assert_allclose(ours, peer.fit(table, sample_weight=weight).cluster_centers_, atol=1e-9)
-
-
-def test_the_nearest_mean_in_whitened_coordinates_is_the_linear_discriminant():
-    table, labels = blobs(900, 100, 3, gap=2)
-    settings = read_settings(GMLVQ(), Shared)
-    data = encode(labelled(table, labels, None), None, None, None)
-    problem = pose(data, choose_coordinates(describe(data), settings), settings)
-    hits = np.sum(LinearDiscriminantAnalysis().fit(table, labels).predict(table) == labels)
-    assert count_discriminant_hits(problem) == pytest.approx(hits, abs=3)

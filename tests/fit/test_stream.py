@@ -138,7 +138,7 @@ def test_class_weights_count_with_one_row_a_call_as_they_do_within_a_batch():
 def test_columns_that_are_constant_at_first_neither_cap_the_rank_nor_choose_the_rates(seed):
     first = X[:300].copy()
     first[:, 2:] = 1
-    stream = GMLVQ(random_state=seed).partial_fit(first, y[:300])
+    stream = GMLVQ(penalty="nuclear", random_state=seed).partial_fit(first, y[:300])
     assert stream.omega_.shape == (5, 5)
     for rows in np.split(np.arange(1200), 6) * 3:
         stream.partial_fit(X[rows], y[rows])

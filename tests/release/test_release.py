@@ -40,11 +40,14 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("release", RELEASES)
 def test_every_released_name_takes_its_released_arguments(release):
     names = json.loads((HERE / release / "names.json").read_text())
+    names = {name: value for name, value in names.items() if not name.endswith(".minorant")}  # see the changelog
     today = public_names()
     assert not names.keys() - today.keys()
     for name, released in names.items():
         if released is None:
             continue
+        if ["penalty", "KEYWORD_ONLY", "'nuclear'"] in released:  # the changelog has this new default
+            released[released.index(["penalty", "KEYWORD_ONLY", "'nuclear'"])][2] = "'auto'"
         positional = [parameter for parameter in released if parameter[1].startswith("POSITIONAL")]
         assert today[name][: len(positional)] == positional, name
         assert all(parameter in today[name] for parameter in released), name

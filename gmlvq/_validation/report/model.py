@@ -105,15 +105,15 @@ def _relevances(result: Findings, study: Study) -> Iterator[str]:
         "The model measures how far a row is from each prototype, and learns how much each feature counts in that",
         "distance. A feature's relevance is its share of the total weight. It tells what this model uses: not that",
         "the feature is needed, nor that it differs between the classes by itself, nor that it is a cause.",
-        "Features that are nearly copies share their weight, and a useless one can get much of it.",
+        "Features that are nearly copies share their weight, and a useless one can get some by chance.",
         "These are of the first of the calibrator's models." if found.is_one_of_several else "",
     )
     if isinstance(found.estimator.penalty_, Sparse):
         yield paragraph(_on_the_kept_features(found, study))
     else:
         yield paragraph(
-            "This model is not sparse, so a useless feature can also outrank a useful one, and do so time after time.",
-            'To rank the features, fit one with penalty="sparse".',
+            "This model puts no price on a feature, so a useless one can outrank a useful one, time after time.",
+            'To rank the features, fit one with penalty="auto" or "sparse".',
         )
     height = 1 + 0.3 * min(n_features, _TOP)
     caption = ["A longer bar is more weight.", _bars(study), _some(_TOP, n_features)]
