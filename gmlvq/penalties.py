@@ -204,11 +204,11 @@ class Sparse(Penalty):
 
     @staticmethod
     def unit(n_rows: float, n_columns: int, n_classes: int, diagonal: bool = False) -> float:
-        """Return τ for β = 1: 16 √(ln(2N)/P)/(K − 1), or a fortieth of that for a diagonal Ω.
+        """Return τ for β = 1: 16 √(ln(2N)/P)/(K − 1), or a twentieth of that for a diagonal Ω.
 
         Samples with weights u count as P = (Σu)²/Σu², so that a weight is no repetition.
         """
-        factor = 0.4 if diagonal else 16
+        factor = 0.8 if diagonal else 16
         return factor * math.sqrt(math.log(2 * n_columns) / n_rows) / (n_classes - 1)
 
     def raw(self, omega: Array) -> tuple[float, Array]:

@@ -25,7 +25,7 @@ PENALTIES: dict[str, Penalty] = {
     "scad": SCAD(smoothing=1e-3),
     "sparse": Sparse(),
 }
-_MILD = {"shared": 0.25, "local": 0.06, "diagonal": 0.06}  # β under "auto", at most
+_MILD = {"shared": 0.25, "local": 0.06, "diagonal": 0.03}  # β under "auto", at most
 SOLVERS: dict[str, Solver] = {
     "lbfgs": LBFGS(),
     "bfgs": BFGS(),

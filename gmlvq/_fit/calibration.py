@@ -12,7 +12,7 @@ from .._core.table import Table, joined
 from .model import Model, softened
 from .settings import Data
 
-_SAMPLE = 1024  # training samples; two numbers need no more
+_SAMPLE = 1024  # samples; two numbers need no more
 _PRIOR = 0.25  # one over the variance of ln T and of ln s, which in units of the mean margin are expected to be zero
 # The golden ratio in 32 bits. Its multiples pick samples evenly, and fall into step with no pattern of labels.
 _GOLDEN = 2654435769
@@ -70,7 +70,7 @@ def _targets(samples: Table, n_samples: float) -> Array:
 
 def calibrate(model: Model, data: Data, held_out: Sequence[Table] = (), tail: float | None = None) -> Model:
     """Return the model calibrated on samples that were `held_out`, or without any on its training samples."""
-    training = joined(data.table.each(_excesses_of_some, model, _SAMPLE / data.n_rows))
+    training = joined(data.table.each(excesses_of_some, model, data.n_rows))
     margin = mean_margin(training)
     evidence = held_out or [replace(training, X=training.X / margin)]
     return Calibration.of(evidence, tail and tail / margin).applied_to(model, margin)
@@ -95,5 +95,6 @@ def are_picked(part: Table, share: float | Array) -> Array:
     return phases < share * 2.0**32
 
 
-def _excesses_of_some(part: Table, model: Model, share: float) -> Table:
-    return excesses(model, part if share >= 1 else part[are_picked(part, share)])
+def excesses_of_some(part: Table, model: Model, n_in_all: int, unit: float = 1.0) -> Table:
+    """Return the excesses of this part's share of enough samples."""
+    return excesses(model, part[are_picked(part, _SAMPLE / n_in_all)], unit)

@@ -34,15 +34,16 @@ def canonical_model(problem: Posed, run: Run, settings: Settings) -> tuple[Model
 
     sigma = trimmed.sigma / np.linalg.norm(trimmed.sigma, axis=-1, keepdims=True)
     omega = spectrum.with_values(sigma)
+    seen = spectrum.with_values(sigma > 0)
     parameters = trimmed.parameters
     if settings.has_noise:  # the decomposition leaves rounding errors in an empty column
         omega = omega * (column_lengths(in_span) > 0)
     if settings.has_noise and settings.max_iter != 0 and not metric.is_local:
-        parameters = drawn_back(problem, parameters)
+        parameters = drawn_back(problem, parameters, seen)
 
     W = coordinates.from_working(parameters.W)
     if sigma.shape[-1] < coordinates.size or not sigma.all():
-        W = W + _unseen_shift(problem, parameters, seen=spectrum.with_values(sigma > 0))
+        W = W + _unseen_shift(problem, parameters, seen)
 
     model = _in_columns(problem, Parameters(W, omega), settings)
     cost_history = np.append(run.record.cost_history[:-1], trimmed.cost)

@@ -9,7 +9,7 @@ from .._core.memory import require_memory
 from .._core.table import Table, joined
 from ..solvers import LBFGS
 from .blindness import NothingVaries
-from .calibration import are_picked, excesses, mean_margin
+from .calibration import are_picked, excesses_of_some, mean_margin
 from .description import describe
 from .fitting import fit_model
 from .model import Model
@@ -37,7 +37,8 @@ def held_out_excesses(model: Model, data: Data, settings: Settings) -> list[Tabl
             other = _model_of(training, model, data, settings)
         except NothingVaries:
             continue
-        found.append(excesses(other, samples[is_held], unit=mean_margin(excesses(other, training))))
+        margin = mean_margin(excesses_of_some(training, other, len(half)))
+        found.append(excesses_of_some(samples[is_held], other, len(half), margin))
     return found
 
 

@@ -82,4 +82,4 @@ def _require_memory(data: Data, coordinates: Coordinates, metric: Metric, n_comp
     require_memory(len(metric.labels) * (per_row + 20_000), "Training the prototypes", "Lower prototypes_per_class.")
     if isinstance(data.table, Table):
         remedy = "Use fewer rows, partial_fit, or a Dask array."
-        require_memory(data.n_rows * coordinates.size, "A working copy of X", remedy)
+        require_memory(data.n_rows * (coordinates.size + rank), "Working on X", remedy)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gmlvq import GMLVQ, LGMLVQ
+from gmlvq import GLVQ, GMLVQ, LGMLVQ
 from reference import MODELS, assert_same_model, blobs
 
 X, y = blobs()

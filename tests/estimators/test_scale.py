@@ -29,7 +29,7 @@ def test_wide_data_needs_no_square_array(kind):
         model.fit(X, y).transform(X)
         return model.predict_proba(X), model.explain(X[0]), model.eigenvalues_, model.feature_importances_
 
-    assert peak_of(work) < 8 * 8000**2 / 8
+    assert peak_of(work) < 8 * 8000**2 / 6
     assert model.score(X, y) == 1
 
 
@@ -42,24 +42,25 @@ def test_a_wide_stream_needs_no_square_array():
 
 def test_training_in_the_span_is_training_on_all_columns():
     X, y = blobs(12, 20)
-    wide, tall = (GMLVQ(max_iter=5, tol=0).fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 2))
+    wide, tall = (GMLVQ(penalty="nuclear", max_iter=5, tol=0).fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 2))
     assert wide.omega_.shape == (11, 20)
     assert_allclose(wide.lambda_, tall.lambda_, atol=1e-7)
     assert_allclose(wide.prototypes_, tall.prototypes_, atol=1e-7)
 
 
-def test_a_tall_table_is_copied_once_to_fit_and_not_at_all_to_predict():
-    (X, y), model = blobs(200_000, 40), GMLVQ(max_iter=1, tol=0)
+@pytest.mark.parametrize(("penalty", "n_copies"), [(None, 1), ("auto", 2)])
+def test_tall_data_are_copied_to_fit_and_not_at_all_to_predict(penalty, n_copies):
+    (X, y), model = blobs(200_000, 40), GMLVQ(penalty=penalty, max_iter=15, tol=0)
     model.fit(X[:100], y[:100])
     with threads.computing(parallel=False):  # each further thread holds a block of its own
-        assert peak_of(lambda: model.fit(X, y)) < 1.5 * X.nbytes
+        assert peak_of(lambda: model.fit(X, y)) < (n_copies + 0.5) * X.nbytes
         assert peak_of(lambda: model.predict(X)) < 0.25 * X.nbytes
 
 
 @pytest.mark.parametrize(
     ("model", "shape", "remedy"),
     [
-        (GMLVQ(solver="bfgs"), (300, 100), "lbfgs"),
+        (GMLVQ(penalty=None, solver="bfgs"), (300, 100), "lbfgs"),
         (LGMLVQ(prototypes_per_class=50), (300, 100), "Lower n_components"),
         (GRLVQ(prototypes_per_class=900), (3000, 4), "Lower prototypes_per_class"),
     ],

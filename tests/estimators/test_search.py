@@ -18,7 +18,10 @@ from gmlvq._search.choice import _as_good_as_best, results_of
 from gmlvq._search.trials import Trial
 from reference import blobs, cases_and_controls
 
-INEXACT = {"check_sample_weight_equivalence_on_dense_data": "A weight is no count, here or in the four models."}
+INEXACT = {
+    "check_sample_weight_equivalence_on_dense_data": "A weight is no count, here or in the four models.",
+    "check_class_weight_classifiers": "On noise, under weights of 10⁷ to one, the choice among the candidates is luck.",
+}
 QUICK = dict(metrics=["sparse", "diagonal"], random_state=0)
 
 
@@ -98,7 +101,7 @@ def test_on_noise_it_says_so_and_claims_little(shape):
 
 def test_where_guessing_is_hard_to_beat_a_candidate_that_trails_it_is_not_taken():
     """Under these weights, always answering 0 is nearly perfect."""
-    candidates = candidates_for("sparse", np.array([2, 2]), 3)
+    candidates = candidates_for(["sparse", "diagonal"], np.array([2, 2]), 3)
     trailing, level = Trial(np.full(3, 0.6), 0.05, -25.0, None), Trial(np.full(3, 0.98), 0.0, -1.0, None)
     assert results_of(candidates, [trailing, level], False)["as_good_as_best"].tolist() == [False, True]
 
@@ -138,7 +141,7 @@ def test_processes_give_the_same_result_and_a_bar_counts_the_candidates(capsys):
     alone = GMLVQCV(**QUICK).fit(X, y)
     assert not capsys.readouterr().err
     shared = GMLVQCV(n_jobs=2, verbose=True, **QUICK).fit(X, y)
-    assert "5/5" in capsys.readouterr().err
+    assert "2/2" in capsys.readouterr().err
     pd.testing.assert_frame_equal(alone.cv_results_, shared.cv_results_, atol=1e-4)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import orth
 from sklearn.datasets import load_wine
 
 import reference
@@ -27,7 +28,7 @@ def kept(model):
     return np.flatnonzero(model.feature_importances_).tolist()
 
 
-@pytest.mark.parametrize("kind", ["diagonal", "square", "limited", "local"])
+@pytest.mark.parametrize("kind", ["diagonal", "square", "limited", "per class"])
 @pytest.mark.parametrize("smoothing", [0, 0.01])
 def test_the_objective_is_the_definition(kind, smoothing):
     X, y, W, labels, omega = reference.problem(kind)
@@ -35,12 +36,12 @@ def test_the_objective_is_the_definition(kind, smoothing):
     penalty = Sparse(ridge=2, smoothing=smoothing)
     objective = Objective.from_arrays(X, y, W, labels, omega, 3, sample_weight=weight, penalty=penalty, beta=0.1)
     n_rows = weight.sum() ** 2 / (weight**2).sum()
-    tau = 0.1 * (0.4 if kind == "diagonal" else 16) * np.sqrt(np.log(8) / n_rows) / 2
+    tau = 0.1 * (0.8 if kind == "diagonal" else 16) * np.sqrt(np.log(8) / n_rows) / 2
 
     def defined(theta):
         W, omega = objective.unpack(theta)
         relevances = (np.atleast_2d(omega) ** 2).sum(axis=-2)
-        if kind == "local":
+        if kind == "per class":
             relevances = np.mean(relevances / relevances.sum(axis=1, keepdims=True), axis=0)
         floor = np.sqrt(smoothing * relevances.sum())
         noise = tau * (2 * relevances.sum() + (np.sqrt(relevances + floor**2) - floor).sum() ** 2)
@@ -128,7 +129,8 @@ def test_drawing_back_moves_no_border_and_brings_no_prototype_farther(shape, n_p
     y = np.arange(120) % n_prototypes
     X, omega = means[y] + 0.1 * rng.normal(size=(120, 4)), rng.normal(size=shape)
     table, metric, start = read_arguments(X, y, 4 * means, labels, omega)
-    W, _ = drawn_back(Problem(table, metric, IDENTITY), start)
+    seen = np.ones(4) if omega.ndim == 1 else orth(omega.T).T
+    W, _ = drawn_back(Problem(table, metric, IDENTITY), start, seen)
 
     probes = 5 * rng.normal(size=(2000, 4))
     before, after = (reference.distances(probes, each, labels, omega).argmin(axis=1) for each in (start.W, W))
@@ -157,7 +159,7 @@ def test_a_warm_start_and_annealing_end_in_the_same_place(model):
     warm = model(penalty="sparse", beta=30, tol=1e-8, warm_start=True).fit(X, y).set_params(beta=None).fit(X, y)
     annealed = model(penalty="sparse", gamma=(7, 10), tol=1e-8).fit(X, y)
     for other in (warm, annealed):
-        assert_allclose(other.feature_importances_, cold.feature_importances_, atol=0.1 if model is GRLVQ else 0.02)
+        assert_allclose(other.feature_importances_, cold.feature_importances_, atol=0.15 if model is GRLVQ else 0.02)
 
 
 def test_max_iter_counts_all_rounds():

@@ -7,7 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_wine
 
 from gmlvq import GMLVQ, load, save
 from gmlvq.solvers import SGD
-from reference import MODELS, blobs
+from reference import MODELS, SMOOTH_MODELS, blobs
 
 X, y = blobs(1200, 5)
 X = X + 3 * np.random.default_rng(1).normal(size=(1200, 1))  # common noise, which only a matrix can cancel
@@ -71,7 +71,7 @@ def test_a_first_batch_that_lacks_a_class_does_not_choose_the_rates():
     assert model.score(X, y) > GMLVQ(max_iter=0).fit(X, y).score(X, y) - 0.1
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", SMOOTH_MODELS)
 @pytest.mark.parametrize("batch", [1, 100])
 @pytest.mark.parametrize("at_first", [np.nan, 0.0, [141.0, 141.1] + [np.nan] * 98], ids=["gaps", "zeros", "two values"])
 @pytest.mark.filterwarnings("ignore:Column")

@@ -68,7 +68,10 @@ def test_a_released_model_opens_whole_and_can_be_stored_again(release, name, suf
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_released_stream_goes_on_as_it_would_have(release, suffix):
     model = opened(release, "stream", suffix).partial_fit(X[:120], y[:120])
-    assert_same(behaviour(model, ROWS), EXPECTED[release]["stream goes on"])
+    found, expected = behaviour(model, ROWS), dict(EXPECTED[release]["stream goes on"])
+    for name in ("predict_proba", "decision_function", "temperature_"):  # which is now fitted under a prior
+        assert_allclose(found[name], expected.pop(name), rtol=0.02, atol=0.002)
+    assert_same(found, expected)
 
 
 @pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])

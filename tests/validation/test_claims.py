@@ -51,7 +51,7 @@ def test_a_shift_is_gone_from_the_view_and_a_wider_spread_is_not(tmp_path):
 
     X[:, 19] = np.where(site, np.resize([8, 8, -8, -8], 600), 0) + X[:, 19] / 10
     X = X[:, [0, 1, 19]]
-    spread = validate(GMLVQ(max_iter=0), X, y, 3, nuisance=site, **QUIET)
+    spread = validate(GMLVQ(penalty=None, max_iter=0), X, y, 3, nuisance=site, **QUIET)
     assert spread.nuisance.loc["nuisance", "low"] > 0.5 and "can still be told" in spread.cautions[0]
 
 
