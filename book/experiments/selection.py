@@ -15,7 +15,8 @@ from .designs import DESIGNS, WITH_A_PEER, planted
 from .recording import Row, record
 from .timing import fastest
 
-SEEDS = range(1000, 1100)  # not those of the draws on which the rule was chosen
+SEEDS = range(1000, 1050)  # not those of the draws on which the rule was chosen
+PEER_SEEDS = range(1000, 1100)
 STRICT = 0.05  # a second bound, which the same fits answer too
 
 
@@ -58,12 +59,12 @@ def peer(design: str, seed: int) -> Row:
     return _judged(np.array(found["selected_features"], int), drawn.is_useful)
 
 
-def tasks(designs: list[str]) -> list[Row]:
-    return [{"design": design, "seed": seed} for seed in SEEDS for design in designs]
+def tasks(designs: list[str], seeds: range = SEEDS) -> list[Row]:
+    return [{"design": design, "seed": seed} for seed in seeds for design in designs]
 
 
 if __name__ == "__main__":
     sizes = [{"P": 300, "N": 130}, {"P": 100, "N": 20_000}]
     record("selection_speed", speed, sizes, n_jobs=1)
     record("selection", ours, tasks(list(DESIGNS)))
-    record("selection_ipss", peer, tasks(list(WITH_A_PEER)))
+    record("selection_ipss", peer, tasks(list(WITH_A_PEER), PEER_SEEDS))

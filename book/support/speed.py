@@ -19,7 +19,7 @@ def rows(work: str) -> pd.DataFrame:
 FITS = rows("fit").set_index("table").rename(index=_TABLES)
 FITS["ratio"] = FITS[["sklvq", "prosemble"]].min(axis=1) / FITS.gmlvq
 _KEPT = [
-    f"The peers' times on {name} are from an earlier run on the same kind of machine."
+    f"The times of the other packages on {name} are from an earlier run on the same kind of machine."
     for name in FITS.index[FITS.kept.astype(bool)]
 ]
 ABOUT = " ".join([recording.about("benchmark"), *_KEPT])

@@ -32,7 +32,7 @@ _NEGLIGIBLE = 1e-2  # of the longest column of Ω
 _BALANCE = 3.0  # ‖Ω‖ in a round's coordinates, which sets the curvature in Ω against that in the prototypes
 _DIAGONAL_BALANCE = 20.0  # a weight that reaches zero stays there, so the prototypes must have moved first
 _STRONGEST = 100.0  # β. Beyond it the features hardly change, and the cost gets too flat to descend on.
-_VARIANCES = np.logspace(-10, 2, 121)
+_VARIANCES = np.logspace(-10, 8, 181)  # beyond any axis's variance, which can be as great as the number of features
 _DEGREE = 1.4  # what a degree of freedom counts for. At one, wide data can seem to bear no noise at all.
 
 

@@ -95,6 +95,14 @@ def test_more_samples_keep_no_more_useless_features():
     assert more < few + 2  # a mean of twenty is uncertain by about one
 
 
+@pytest.mark.parametrize("penalty", ["auto", "sparse"])
+def test_very_wide_data_get_their_full_noise(penalty):
+    X, y = blobs(30, 20_000, 2, gap=6)
+    model = GMLVQ(penalty=penalty, calibration="training").fit(X, y)
+    assert model.feature_importances_[:2].sum() > 0.4
+    assert np.count_nonzero(model.feature_importances_) < 200
+
+
 def test_local_relevances_do_not_pile_up_on_pixels_that_hardly_vary():
     pixels, digit = (part[::2] for part in load_digits(return_X_y=True))
     is_mostly_blank = (pixels > 0).mean(axis=0) < 0.3
