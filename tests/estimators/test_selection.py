@@ -159,7 +159,7 @@ def test_what_only_the_site_moves_is_not_claimed():
 
 def test_an_ignored_column_is_not_claimed():
     X, y = blobs(150, 10, 3)
-    assert chosen(StabilitySelection(0.1, n_splits=5, ignore=np.eye(10)[1], random_state=0).fit(X, y)) == [0, 2]
+    assert chosen(StabilitySelection(0.01, n_splits=5, ignore=np.eye(10)[1], random_state=0).fit(X, y)) == [0, 2]
 
 
 def test_units_jobs_and_class_weights(capsys):
