@@ -127,7 +127,7 @@ def test_the_setting_comes_back_after_overlapping_fits(three_threads, leaves_fir
 def test_after_a_fit_another_thread_can_fit_and_set_limits(three_threads):
     def elsewhere():
         seen = []
-        fit_with(lambda: seen.append(blas_threads()))
+        fit_with(lambda: seen.append(blas_threads()), penalty=None)
         with threadpool_limits(2, "blas"):
             seen.append(blas_threads())
         return seen

@@ -71,7 +71,8 @@ def test_it_tells_the_truth_about_a_readers_table(name, tmp_path):
         run_from(0)
 
     assert not EXAMPLE_WORDS.search(printed(notebook))
-    warned = re.findall(r"Warning: ([^:]+)", printed(notebook))
+    on_true_labels = printed(notebook).replace(printed(notebook, "shuffled = "), "")  # on others a class may be lost
+    warned = re.findall(r"Warning: ([^:]+)", on_true_labels)
     assert warned == (["The list is empty"] if n_useful == 0 else [])
     validated = printed(notebook, "def describe")
     assert f"guessing: {1 / frame['outcome'].nunique():.0%}" in validated
