@@ -84,7 +84,7 @@ FAULTS = {
     ),
     "gradient of the noise": Fault("2 * total * of_total", "total * of_total", "10"),
     "a decision boundary moves as the prototypes are drawn back": Fault(
-        "2 * V * sigma", "V * sigma", "10"
+        "np.linalg.pinv(conditions, rtol=1e-12) @ (conditions @ best)", "0", "10"
     ),
     "stiffness of the prototype penalty": Fault("_STIFFNESS = 5e-4", "_STIFFNESS = 5e-3", "10"),
     "the class left in a nuisance's direction": Fault(
