@@ -42,23 +42,19 @@ def count_hits(problem: Problem, parameters: Parameters) -> Array:
     return block_sum(problem.table, _hits, _classifier(problem, parameters), n_classes)
 
 
-class Totals(NamedTuple):
-    """The weighted sum of each group's rows, and the group's weight."""
+class _Won(NamedTuple):
+    """The weighted sum of the samples that each prototype wins, and their weight."""
 
     sums: Array
     weights: Array
 
 
-def totals(X: Array, groups: Array, weight: Array, n_groups: int) -> Totals:
-    return Totals(sums_by(groups, n_groups, X, weight), np.bincount(groups, weight, n_groups))
-
-
-def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> Totals:
+def _won(X: Array, y: Array, weight: Array, labels: Array, ranking: Block) -> _Won:
     L = len(labels)
     nearest_of_class = y
     if L > labels[-1] + 1:  # some class has several prototypes
         nearest_of_class = nearest(np.where(labels == y[:, None], ranking(X), np.inf))
-    return totals(X, nearest_of_class, weight, L)
+    return _Won(sums_by(nearest_of_class, L, X, weight), np.bincount(nearest_of_class, weight, L))
 
 
 def means_of_won_rows(problem: Problem, parameters: Parameters) -> Array:
