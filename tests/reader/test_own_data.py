@@ -131,7 +131,7 @@ def test_the_notes_on_the_example_agree_with_its_outputs():
     assert abs(first - second) <= 1
     in_columns, _, low, high = map(float, re.search(r"categories (\S+) (\S+) (\S+) (\S+)", after).groups())
     assert in_columns > 0.5 and low < 0 < high
-    assert "The near-copies “worst radius”, “worst perimeter”, “worst area”" in after
+    assert "The near-copies “worst radius”, “worst area”, “worst perimeter”" in after
 
 
 def test_another_seed_gives_another_example_though_the_first_is_on_disk(tmp_path, monkeypatch):
