@@ -1,17 +1,21 @@
-"""Generalized Matrix Learning Vector Quantization: prototypes and a metric that a person can read."""
+"""Generalized Matrix Learning Vector Quantization: prototypes and a metric that a person can read.
+
+The algorithm of the thesis and the paper is in `_core`, `solvers` and `penalties`. `_estimators` gives it
+scikit-learn's interface and more, such as the training under the default penalty, in `sparse.py`.
+`_toolkit` tunes, selects and validates with those.
+"""
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from . import penalties, solvers, theory
-from ._core.gradient import cost_and_gradient
-from ._estimators.explanation import Explanation
+from ._estimators.explain import Explanation
+from ._estimators.io import load, save
 from ._estimators.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
-from ._search.estimator import GMLVQCV
-from ._selection.estimator import StabilitySelection
-from ._storage.archive import load, save
-from ._validation.result import Validation
-from ._validation.run import validate
+from .theory._derivatives import cost_and_gradient
+
+if TYPE_CHECKING:
+    from ._toolkit import GMLVQCV, StabilitySelection, Validation, validate
 
 __version__ = "1.2.0"
 __all__ = [
@@ -35,7 +39,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name in ("datasets", "plots"):  # on demand: they bring in pooch and Matplotlib
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __getattr__(name: str) -> Any:
+    """Load the remaining public names on demand."""
+    if name in ("datasets", "plots"):
+        return import_module(f"gmlvq.{name}")
+    if name in __all__:
+        return getattr(import_module("gmlvq._toolkit"), name)
+    raise AttributeError(f"module 'gmlvq' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -1,4 +1,4 @@
-"""A reader for your own table, and the data of the thesis and the paper.
+"""A reader for your own dataset, and the data of the thesis and the paper.
 
 That data comes from two generators, and from loaders for three public sets.
 A loader reads the folder that the environment variable ``GMLVQ_DATA`` names, if it is set.
@@ -17,9 +17,16 @@ from sklearn.utils import Bunch
 
 from ._core import Array, Seed
 from ._core.checks import check_integer, check_number
-from ._tables.table import read_table
+from ._toolkit.tables.table import read_table
 
-__all__ = ["load_oil_flow", "load_segmentation", "load_usps", "make_gaussians", "make_xor", "read_table"]
+__all__ = [
+    "load_oil_flow",
+    "load_segmentation",
+    "load_usps",
+    "make_gaussians",
+    "make_xor",
+    "read_table",
+]
 
 _TIMEOUT = 30  # seconds without an answer
 _URLS = {
@@ -59,7 +66,7 @@ def make_gaussians(
 
     Their centres are (1, …, 1) and (−1, …, −1), and they share the covariance AᵀA, where the
     entries of the square matrix A are uniform on (−1, 1). The labels alternate, so the leading
-    rows make a balanced training set and the rest a test set from the same distribution.
+    samples make a balanced training set and the rest a test set from the same distribution.
 
     Examples
     --------
@@ -77,7 +84,11 @@ def make_gaussians(
 
 
 def make_xor(
-    n_samples: int = 400, *, spread: float = 0.35, noise: float = 0.5, random_state: Seed | Sequence[int] = None
+    n_samples: int = 400,
+    *,
+    spread: float = 0.35,
+    noise: float = 0.5,
+    random_state: Seed | Sequence[int] = None,
 ) -> tuple[Array, Array]:
     """Draw our reading of the paper's XOR problem, with six features.
 
@@ -97,7 +108,9 @@ def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _fetch(folder: str, name: str, is_equivalent: Callable[[Path], bool] = lambda path: False) -> Path:
+def _fetch(
+    folder: str, name: str, is_equivalent: Callable[[Path], bool] = lambda path: False
+) -> Path:
     import pooch  # not sooner, since importing it warns in a notebook that has no widgets
 
     local = os.environ.get("GMLVQ_DATA")
@@ -108,12 +121,19 @@ def _fetch(folder: str, name: str, is_equivalent: Callable[[Path], bool] = lambd
     if path.is_file() and (_sha256(path.read_bytes()) == _SHA256[name] or is_equivalent(path)):
         return path
     if path.exists():
-        raise OSError(f"{name} is damaged, or is another file: its checksum does not match. {remedy}")
+        raise OSError(
+            f"{name} is damaged, or is another file: its checksum does not match. {remedy}"
+        )
     if local:
         raise FileNotFoundError(f"{name} is not in the folder that GMLVQ_DATA names. {remedy}")
-    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)  # older versions of pooch would wait for ever
+    # Older versions of pooch would wait for ever.
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{_SHA256[name]}", name, path.parent, downloader=downloader))
+        return Path(
+            pooch.retrieve(
+                url, f"sha256:{_SHA256[name]}", name, path.parent, downloader=downloader
+            )
+        )
     except (OSError, ValueError) as error:
         raise OSError(f"Could not download {name} ({error}). {remedy}") from None
 
@@ -132,23 +152,30 @@ def load_segmentation(*, return_X_y: bool = False) -> Any:
     """Load UCI Image Segmentation: 2100 patches of outdoor scenes, 19 features, seven classes.
 
     The data is by the Vision Group of the University of Massachusetts (1990, CC BY 4.0). This
-    is its large file; the 210 rows of the small one all occur here too. Returns a Bunch with
+    is its large file; the 210 samples of the small one all occur here too. Returns a Bunch with
     ``data``, ``target`` and ``feature_names``, or the first two.
     """
     frame = pd.read_csv(_fetch("segmentation", "segmentation.test"), skiprows=3)
-    return _result(frame.to_numpy(float), frame.index.to_numpy(str), list(frame.columns.str.lower()), return_X_y)
+    return _result(
+        frame.to_numpy(float),
+        frame.index.to_numpy(str),
+        list(frame.columns.str.lower()),
+        return_X_y,
+    )
 
 
 def load_oil_flow(subset: str = "train", *, return_X_y: bool = False) -> Any:
     """Load Bishop and James's three-phase oil flow data: 12 gamma-ray readings, three kinds of flow.
 
-    `subset` is "train", "validation" or "test", with 1000 rows each, or "all". The result is as
+    `subset` is "train", "validation" or "test", with 1000 samples each, or "all". The result is as
     for :func:`load_segmentation`.
     """
     parts = _subset(subset, {"train": "DataTrn", "validation": "DataVdn", "test": "DataTst"})
     X = np.vstack([np.loadtxt(_fetch("oil", f"{part}.txt")) for part in parts])
     one_hot = np.vstack([np.loadtxt(_fetch("oil", f"{part}Lbls.txt")) for part in parts])
-    return _result(X, one_hot.argmax(axis=1), [f"beam {i + 1}" for i in range(X.shape[1])], return_X_y)
+    return _result(
+        X, one_hot.argmax(axis=1), [f"beam {i + 1}" for i in range(X.shape[1])], return_X_y
+    )
 
 
 def _has_usps_content(path: Path) -> bool:
@@ -164,10 +191,15 @@ def _has_usps_content(path: Path) -> bool:
 def load_usps(subset: str = "all", *, return_X_y: bool = False) -> Any:
     """Load the USPS handwritten digits of Le Cun and colleagues (1990): 16×16 pixels in [−1, 1].
 
-    `subset` is "train" (7291 rows), "test" (2007) or "all". The result is as for
+    `subset` is "train" (7291 samples), "test" (2007) or "all". The result is as for
     :func:`load_segmentation`.
     """
     names = _subset(subset, {"train": "zip.train.gz", "test": "zip.test.gz"})
     rows = np.vstack([np.loadtxt(_fetch("usps", name, _has_usps_content)) for name in names])
     pixels = rows[:, 1:].copy()
-    return _result(pixels, rows[:, 0].astype(int), [f"pixel {i}" for i in range(pixels.shape[1])], return_X_y)
+    return _result(
+        pixels,
+        rows[:, 0].astype(int),
+        [f"pixel {i}" for i in range(pixels.shape[1])],
+        return_X_y,
+    )

@@ -15,13 +15,15 @@ from numpy.typing import ArrayLike
 
 from ._core import Array
 from ._core.checks import check_floats, check_number
-from ._core.compiler import compiled
 
 __all__ = ["SCAD", "LogDet", "Nuclear", "Penalty", "Sparse"]
 
 
 class Penalty(ABC):
-    """The base of all penalties. A subclass defines :meth:`raw`, and may declare the traits below."""
+    """The base of all penalties. A subclass defines :meth:`raw`, and may declare the traits below.
+
+    To make one part of the package, write it as a frozen dataclass, and name it in `_estimators/options.py`.
+    """
 
     #: The weight that an estimator uses when its `beta` is None.
     default_beta: ClassVar[float] = 0.01
@@ -29,8 +31,7 @@ class Penalty(ABC):
     spectral: ClassVar[bool] = False
     #: Whether a negative weight makes sense.
     signed: ClassVar[bool] = False
-    #: Whether :meth:`raw` reads a vector as a diagonal. If this is not declared, GRLVQ tries it
-    #: out, and hands it the full matrix if a vector gives another result.
+    #: Whether :meth:`raw` reads a vector as a diagonal. If not, it gets the full matrix.
     takes_diagonal: ClassVar[bool] = False
 
     @abstractmethod
@@ -38,7 +39,11 @@ class Penalty(ABC):
         """Return the value and gradient for one matrix or diagonal, without normalising it."""
 
     def __call__(self, omega: ArrayLike) -> tuple[float, Array]:
+        """Return R(U) at U = Ω/‖Ω‖, and its gradient in Ω: (G − ⟨G, U⟩U)/‖Ω‖, where G is that of `raw`."""
         omega = check_floats("omega", omega, 1, 2, 3, finite=False)
+        if omega.ndim == 1 and not self.takes_diagonal:
+            value, gradient = self(np.diag(omega))
+            return value, gradient.diagonal().copy()
         if omega.ndim == 3:
             values, gradients = zip(*map(self, omega), strict=True)
             return float(np.mean(values)), np.array(gradients) / len(omega)
@@ -62,7 +67,7 @@ class Nuclear(Penalty):
     p : float
         The exponent.
     smoothing : float
-        δ. Without it there is a kink wherever a singular value is zero, and the gradient
+        δ. Without it the function is not differentiable where a singular value is zero, and the gradient
         returned there leaves that singular value out.
 
     Examples
@@ -88,7 +93,8 @@ class Nuclear(Penalty):
         if omega.ndim == 1:
             value, slopes = self._of_eigenvalues(omega**2)
             return value, slopes * omega
-        if self.smoothing > 1e-12 and len(omega) <= omega.shape[1]:  # faster, and δ hides the lost digits
+        # The eigenvalues of ΩΩᵀ are faster to find, and δ hides the lost digits.
+        if self.smoothing > 1e-12 and len(omega) <= omega.shape[1]:
             eigenvalues, U = np.linalg.eigh(omega @ omega.T)
             value, slopes = self._of_eigenvalues(np.maximum(eigenvalues, 0))
             return value, (U * slopes) @ (U.T @ omega)
@@ -142,7 +148,7 @@ class SCAD(Penalty):
     a : float
         Above 2.
     smoothing : float
-        Replaces an entry's absolute value t by √(t² + smoothing·κ²), which rounds the kink at zero.
+        Replaces an entry's absolute value t by √(t² + smoothing·κ²), which makes it differentiable at zero.
     """
 
     threshold: float = 1.0
@@ -212,21 +218,16 @@ class Sparse(Penalty):
         return factor * math.sqrt(math.log(2 * n_columns) / n_rows) / (n_classes - 1)
 
     def raw(self, omega: Array) -> tuple[float, Array]:
-        rows = np.asarray(omega, float).reshape(-1, np.shape(omega)[-1])
-        value, slopes = _noise(rows, float(self.ridge), float(self.smoothing))
-        return value, 2 * slopes * omega
+        relevances = np.square(omega, dtype=float).reshape(-1, np.shape(omega)[-1]).sum(axis=0)
+        trace = relevances.sum()
+        floor = math.sqrt(self.smoothing * trace)
+        lengths = np.sqrt(relevances + floor**2)
+        total = (lengths - floor).sum()
 
-
-@compiled
-def _noise(omega: Array, ridge: float, smoothing: float) -> tuple[float, Array]:
-    """Return r/τ, and its slopes in the relevances Λⱼⱼ. An empty column's is left finite, and its gradient zero."""
-    relevances = (omega * omega).sum(axis=0)
-    trace = relevances.sum()
-    floor = math.sqrt(smoothing * trace)
-    lengths = np.sqrt(relevances + floor**2)
-    total = (lengths - floor).sum()
-
-    of_total = 0.5 / np.where(lengths > 0, lengths, np.inf)
-    if floor:  # which depends on all relevances
-        of_total += smoothing * (of_total - 0.5 / floor).sum()
-    return ridge * trace + total**2, ridge + 2 * total * of_total
+        # The slopes of that total in the relevances Λⱼⱼ. An empty column's is left finite, and its gradient zero.
+        of_total = 0.5 / np.where(lengths > 0, lengths, np.inf)
+        if floor:  # which depends on all relevances
+            of_total += self.smoothing * (of_total - 0.5 / floor).sum()
+        return float(self.ridge * trace + total**2), 2 * (
+            self.ridge + 2 * total * of_total
+        ) * omega

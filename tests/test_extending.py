@@ -37,7 +37,9 @@ class Gram(Penalty):
 
 
 class Logarithms(Penalty):
-    """Written for vectors only. On a diagonal matrix it is infinite."""
+    """Written for vectors only, as it declares. On a diagonal matrix it is infinite."""
+
+    takes_diagonal = True
 
     def raw(self, omega):
         return -np.log(np.abs(omega)).sum(), -1 / omega

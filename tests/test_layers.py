@@ -2,6 +2,8 @@
 
 import ast
 import json
+import re
+import sys
 from graphlib import CycleError, TopologicalSorter
 from importlib import import_module
 from importlib.util import resolve_name
@@ -12,15 +14,42 @@ import pytest
 import gmlvq
 
 ROOT = Path(__file__).parents[1]
-# Each may import only those before it.
-ORDER = [
-    *("_files", "_numbers", "_progress", "_core", "penalties", "_traits", "solvers"),
-    *("sklearn.cluster", "_fit"),
-    *("sklearn", "pandas", "narwhals", "dask", "_estimators", "_search", "_selection"),
-    *("theory", "_storage", "_tables", "pooch", "datasets"),
-    *("_findings", "matplotlib", "plots", "_validation"),
-]
-FOREIGN = {"gmlvq._core.compiler": {"_cache"}}  # Numba has no public way to replace a function's cache
+CORE = ("gmlvq._core.", "gmlvq.solvers.", "gmlvq.penalties.")
+ESTIMATORS = ("gmlvq._estimators.", "gmlvq._pickles.")
+TOOLKIT = ("gmlvq._toolkit.",)
+RE_EXPORTS = {"gmlvq.datasets": {"read_table"}}  # a module that is itself loaded on demand
+# Besides public names and the core's types, checks and blocks, the toolkit may use only these modules' names.
+FOR_THE_TOOLKIT = {
+    "_core.preprocessing": {"feature_statistics"},
+    "_estimators.base": {"Estimator", "Predictor"},
+    "_estimators.calibration": {
+        "are_needed_in_training",
+        "as_excesses",
+        "maximum_likelihood",
+        "mean_margin",
+        "probabilities",
+    },
+    "_estimators.diagnostics": {
+        *("GuessWarning", "OutOfRangeWarning", "are_out_of_range", "out_of_range_message"),
+        *("require_memory", "warn_of_informative_missingness"),
+    },
+    "_estimators.explain": {"plain", "reject_curve"},
+    "_estimators.input": {
+        *("Data", "Header", "NoFeatures", "as_numbers", "as_pandas", "class_factors", "group_numbers"),
+        *("read_data", "read_header", "read_labels", "require_same_order", "unmasked"),
+    },
+    "_estimators.io": {"replacing"},
+    "_estimators.nuisance": {
+        *("NEEDS_A_MATRIX", "basis_of", "check_confounding", "design_matrix", "effects_on", "project_out"),
+        *("read_directions", "read_nuisance", "require_dimensions", "within_classes"),
+    },
+    "_estimators.options": {"generator_of", "imputes_empty_samples", "is_verbose"},
+    "_estimators.parallel": {"computing", "is_dask"},
+    "_estimators.pipelines": {"Unwrapped", "names_in", "names_out", "transformers_in", "unwrap"},
+    "_estimators.state": {"Fitted", "get_state"},
+}
+# The table of the fitted state reads which metric an estimator's class has.
+FOREIGN = {"gmlvq._estimators.state": {"_metric"}}
 
 
 def name_of(path):
@@ -39,8 +68,9 @@ BOOK = {name_of(path): parsed(path) for path in [*(ROOT / "book").rglob("*.py"),
 
 
 def imports(module, tree):
-    """Yield the full name of all that is imported, also within functions."""
-    for node in ast.walk(tree):
+    """Yield the full name of all that is imported, also within functions, but not only for the type checker."""
+    for_types = [node for node in tree.body if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"]
+    for node in ast.walk(ast.Module([node for node in tree.body if node not in for_types], [])):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -48,9 +78,11 @@ def imports(module, tree):
             yield from (f"{source}.{alias.name}" for alias in node.names)
 
 
-def place(name):
-    name = name.removeprefix("gmlvq.") + "."
-    return next((i for i, part in enumerate(ORDER) if name.startswith(f"{part}.")), -1)
+def imports_of(*layer):
+    """Yield each module of a layer with each name that it imports."""
+    for module, tree in PACKAGE.items():
+        if f"{module}.".startswith(layer):
+            yield from ((module, name) for name in imports(module, tree))
 
 
 def find_circle(modules):
@@ -82,10 +114,41 @@ def foreign_fields(tree):
     return set(filter(is_private, used - own))
 
 
-def test_no_import_reaches_into_a_later_layer():
-    for module in PACKAGE.keys() - {"gmlvq.__init__"}:
-        assert place(module) >= 0, f"{module} has no layer"
-        assert not [name for name in imports(module, PACKAGE[module]) if place(name) > place(module)], module
+def test_the_core_imports_only_itself_numpy_scipy_and_numba():
+    allowed = {*sys.stdlib_module_names, "numpy", "scipy", "numba"}
+    found = list(imports_of(*CORE))
+    assert ("gmlvq._core.kernel", "numba") in found
+    assert [pair for pair in found if not (pair[1].startswith(CORE) or pair[1].split(".")[0] in allowed)] == []
+
+
+def test_the_core_knows_nothing_of_the_estimators_capabilities():
+    files = [ROOT / f"{module.replace('.', '/')}.py" for module in PACKAGE if f"{module}.".startswith(CORE)]
+    for file in files:
+        assert not re.search("nuisance|calibrat|temperature|stream|dask", file.read_text(encoding="utf-8").lower()), (
+            file
+        )
+    assert sum(len(file.read_text(encoding="utf-8").splitlines()) for file in files) <= 3000
+
+
+def test_the_estimators_import_only_themselves_and_the_core():
+    for module, name in imports_of(*ESTIMATORS):
+        assert name.startswith(CORE + ESTIMATORS) or not name.startswith("gmlvq"), (module, name)
+
+
+def test_nothing_imports_the_toolkit_but_to_offer_its_names():
+    for module, name in imports_of("gmlvq."):
+        if name.startswith(TOOLKIT) and not module.startswith(TOOLKIT):
+            assert name.rpartition(".")[2] in RE_EXPORTS.get(module, ()), (module, name)
+
+
+def test_the_toolkit_uses_public_names_and_a_declared_list():
+    used = {}
+    for _, name in imports_of(*TOOLKIT):
+        home, _, last = name.removeprefix("gmlvq.").rpartition(".")
+        is_plumbing = home in ("_core", "_core.blocks", "_core.checks")
+        if name.startswith(CORE[:1] + ESTIMATORS) and not is_plumbing and last not in gmlvq.__all__:
+            used.setdefault(home, set()).add(last)
+    assert used == FOR_THE_TOOLKIT
 
 
 def test_there_is_no_circle_of_imports():

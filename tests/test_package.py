@@ -24,7 +24,7 @@ def test_a_lean_import_and_a_fit_with_nowhere_to_cache(tmp_path):
         import sys, gmlvq
         print(gmlvq.__file__)
         print(gmlvq.GMLVQ(solver="waypoint").fit([[0], [1], [4], [5]], [0, 0, 1, 1]).predict([[1], [4]]))
-        print({"matplotlib", "dask", "distributed", "sympy"} & set(sys.modules))
+        print({"gmlvq._toolkit", "matplotlib", "dask", "distributed", "sympy"} & set(sys.modules))
         print([name for name in gmlvq.__all__ if name not in ("plots", "datasets") and not hasattr(gmlvq, name)])
     """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
@@ -41,7 +41,7 @@ def test_reading_a_table_loads_nothing_that_asks_for_widgets():
 def test_a_progress_bar_heeds_tqdms_own_switch(is_disabled):
     environment = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
     environment |= {"TQDM_DISABLE": "1"} if is_disabled else {}
-    script = "from gmlvq._progress import gathered; print(gathered(range(3), 'folds', 3, is_shown=True))"
+    script = "from gmlvq._toolkit.progress import gathered; print(gathered(range(3), 'folds', 3, is_shown=True))"
     run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert run.stdout == "[0, 1, 2]\n" and ("folds" in run.stderr) != is_disabled
 

@@ -161,5 +161,5 @@ def test_class_means_stand_beside_the_prototypes(validation, ax):
 
 
 def test_training_rows_are_called_so(model, ax):
-    assert "training rows" in plots.discriminant(model, FRAME, ax=ax).get_xlabel()
-    assert "training rows" not in plots.discriminant(model, FRAME + 0.1, ax=ax).get_xlabel()
+    assert "training samples" in plots.discriminant(model, FRAME, ax=ax).get_xlabel()
+    assert "training samples" not in plots.discriminant(model, FRAME + 0.1, ax=ax).get_xlabel()

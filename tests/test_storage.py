@@ -45,7 +45,7 @@ def test_a_loaded_model_predicts_and_learns_as_the_original(kind, path):
     assert type(loaded) is kind and vars(loaded).keys() == vars(model).keys()
     assert_array_equal(loaded.predict_proba(frame), model.predict_proba(frame))
     pd.testing.assert_frame_equal(loaded.transform(frame), model.transform(frame), check_exact=True)
-    with pytest.raises(ValueError, match="reorder"):
+    with pytest.raises(ValueError, match="same order"):
         loaded.predict(frame.iloc[:, ::-1])
     assert_array_equal(loaded.partial_fit(frame, y).prototypes_, model.partial_fit(frame, y).prototypes_)
 
@@ -154,7 +154,7 @@ def test_damage_is_refused_or_harmless(path):
         (lambda header, arrays: arrays.update({header["state"]["omega"]["array"]: np.eye(3)}), "shapes"),
         (lambda header, arrays: arrays[header["state"]["omega"]["array"]].fill(np.nan), "not finite"),
         (lambda header, arrays: header["state"].update(temperature=-1), "temperature"),
-        (lambda header, arrays: header["state"].update(rows_seen=-5), "rows_seen"),
+        (lambda header, arrays: header["state"].update(samples_seen=-5), "samples_seen"),
         (lambda header, arrays: header["state"].update(names={"list": ["a"]}), "shapes"),
         (lambda header, arrays: arrays[header["state"]["omega"]["array"]].fill(0), "omega is zero"),
         (lambda header, arrays: arrays[header["state"]["scale"]["array"]].fill(-1), "not positive"),

@@ -24,22 +24,26 @@ class Fault(NamedTuple):
 
 
 FAULTS = {
-    "sign of the prototype gradient": Fault("A @ omega", "-A @ omega", "a1"),
+    "sign of the prototype gradient": Fault(
+        "in_W = self.project_back(A, omega)", "in_W = -self.project_back(A, omega)", "a1"
+    ),
     "sign of the matrix gradient": Fault("-(pull + push)", "pull + push", "a1"),
     "sign of the diagonal gradient": Fault(
-        "RX + (A * W).sum(axis=0)", "RX - (A * W).sum(axis=0)", "a1"
+        "np.einsum('pn,pn->n', U, X)", "-np.einsum('pn,pn->n', U, X)", "a1"
     ),
-    "sign of the local gradient": Fault("R[mu, k, m] -= force", "R[mu, k, m] += force", "07"),
+    "radial part left in the local gradient": Fault(
+        "G - radial * (lifted @ lift.T)", "G", "07"
+    ),
     "γ missing from the sigmoid's slope": Fault(
         "gamma * phi * (1.0 - phi)", "phi * (1.0 - phi)", "a1"
     ),
-    "factor in the Hessian's prototype block": Fault(
-        "2 * omega.T @ omega", "omega.T @ omega", "a2"
+    "factor in the Hessian's curvature of the cost": Fault(
+        "2 * np.vecdot(u, du)", "np.vecdot(u, du)", "a2"
     ),
-    "factor in the Hessian's matrix block": Fault("-point.chi()", "-point.chi() / 2", "a2"),
-    "factor in the Hessian's cross block": Fault(
-        "-2 * cross.reshape(L * N, omega.size)", "-cross.reshape(L * N, omega.size)", "a2"
+    "sign in the Hessian's prototype block": Fault(
+        "(dW @ omega.T)[self.winner]", "-(dW @ omega.T)[self.winner]", "a2"
     ),
+    "term lost from the Hessian's cross block": Fault("force.T @ dW", "0", "a2"),
     "term lost from the Hessian-vector product": Fault("force @ d_omega", "0", "a2"),
     "sign of Γ": Fault("plus - minus", "minus - plus", "03_1"),
     "sign of a local multiplier": Fault(
@@ -55,21 +59,20 @@ FAULTS = {
     "symmetric root not taken": Fault("Vt.T * sigma", "Vt.T * sigma**2", "03_2"),
     "term lost from the BFGS update": Fault("1 + rho * (y @ Cy)", "rho * (y @ Cy)", "04_1b"),
     "sign in the two-loop recursion": Fault(
-        "alpha[i] - rho[i] * yq", "alpha[i] + rho[i] * yq", "04_1b"
+        "alpha[i] - rho[i] * _dot(Y[i], q)", "alpha[i] + rho[i] * _dot(Y[i], q)", "04_1b"
     ),
     "Wolfe's constant for the decrease": Fault("DECREASE = 1e-4", "DECREASE = 2e-4", "04_1b"),
     "Wolfe's constant for the slope": Fault(
         "CURVATURE[kind]", "CURVATURE[kind] * 0.9", "04_1b"
     ),
-    "strong search accepts a steep rise": Fault("here.slope > flat_enough", "False", "04_1b"),
+    "strong search accepts a steep rise": Fault("new_slope > flat_enough", "False", "04_1b"),
     "waypoint shrinks both blocks": Fault(
         "lengths[b] /= self.shrink", "lengths /= self.shrink", "04_1b"
     ),
     "SGD's rates not annealed": Fault("1 + epoch / max_iter", "1.0", "04_1a"),
     "vSGD's memory": Fault("(1 - signal) * tau[i] + 1", "signal * tau[i] + 1", "04_1a"),
     "vSGD-b's rate halved": Fault("signal / curvature", "signal / curvature / 2", "04_1a"),
-    "SGD's penalty step doubled": Fault("drift[m * N + n]", "2 * drift[m * N + n]", "05"),
-    "the same, for a diagonal or local Ω": Fault(
+    "SGD's penalty step doubled": Fault(
         "drift[k * M * N + i]", "2 * drift[k * M * N + i]", "05"
     ),
     "gradient of the nuclear norm": Fault("slopes * sigma", "slopes", "05"),
@@ -78,8 +81,8 @@ FAULTS = {
         "-np.linalg.solve(gram, omega)", "np.linalg.solve(gram, omega)", "05"
     ),
     "sign of the cost's slope in the noise": Fault(
-        "in_noise -= weight[mu] * (chi[mu, 0] + chi[mu, 1]) / 2",
-        "in_noise += weight[mu] * (chi[mu, 0] + chi[mu, 1]) / 2",
+        "in_noise -= (chi[0, mu] + chi[1, mu]) / 2",
+        "in_noise += (chi[0, mu] + chi[1, mu]) / 2",
         "10",
     ),
     "gradient of the noise": Fault("2 * total * of_total", "total * of_total", "10"),
@@ -88,17 +91,19 @@ FAULTS = {
     ),
     "stiffness of the prototype penalty": Fault("_STIFFNESS = 5e-4", "_STIFFNESS = 5e-3", "10"),
     "the class left in a nuisance's direction": Fault(
-        "values - means[rows.y]", "values - values.mean(axis=0)", "11"
+        "values - means[samples.y]", "values - values.mean(axis=0)", "11"
     ),
     "an ignored direction only halved": Fault(
-        "rows @ self.axes.T @ self.axes", "rows @ self.axes.T @ self.axes / 2", "11"
+        "rows @ axes.T @ axes", "rows @ axes.T @ axes / 2", "11"
     ),
     "a proposal tested in the wrong direction": Fault(
         "stdtr(freedom, -t)", "stdtr(freedom, t)", "10"
     ),
     "gradient of SCAD": Fault("kappa - bend / (a - 1)", "kappa - bend / a", "05"),
     "radial part left in a penalty's gradient": Fault("G - np.vdot(G, unit) * unit", "G", "05"),
-    "whitening not undone": Fault("self.to_working.T(omega)", "self.to_working(omega)", "04_4"),
+    "whitening not undone": Fault(
+        "omega @ space.whitening.T", "omega @ space.whitening", "04_4"
+    ),
     "the labels' variance in the bearable noise": Fault(
         "1 - class_weights @ class_weights", "1", "10"
     ),

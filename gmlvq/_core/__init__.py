@@ -1,4 +1,7 @@
-"""The cost, its gradient and the machinery that evaluates them. Arrays in, arrays out."""
+"""GMLVQ as the thesis and the paper describe it, from arrays to a model. Start with `fit_model`, in fit.py.
+
+There are P samples with N features, and L prototypes. Ω has M rows, and Λ = ΩᵀΩ. Vectors are rows throughout.
+"""
 
 from typing import Any
 

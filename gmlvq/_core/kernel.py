@@ -1,32 +1,53 @@
-"""The compiled passes over the rows. In this file γ = 0 stands for the identity in place of the sigmoid."""
+"""The compiled loops over samples, from their distances to their share of the gradient.
 
-import math
+Z holds the projected samples z = Ωx, and V the projected prototypes v = Ωw. With K local matrices, a row
+of either has all K projections side by side, and prototype j measures with number `matrix_of[j]`.
 
+Numba's cache watches only a function's own file. After a change here, delete `solvers/__pycache__` too.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
 import numpy as np
 
 from . import Array
-from .compiler import compiled
+
+# Sums may be reordered, which lets loops vectorise. NaN and infinity keep their meaning.
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+def compiled(function: Callable) -> Any:
+    """Compile a function on its first use."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # there is no folder to write the cache to
+        return numba.njit(**_OPTIONS)(function)
 
 
 @compiled
-def example_terms(d_plus: float, d_minus: float, gamma: float) -> tuple[float, float, float]:
-    """Return one example's cost φ(e) and its weights χ = −2 ∂φ/∂d, with which ∂φ/∂w = χΛ(x − w)."""
+def sigmoid(gamma: float, e: Any) -> tuple[Any, Any]:
+    """Return φ(e) = 1/(1 + exp(−γe)) and φ′(e), of a number or an array. With γ = 0, φ is the identity."""
+    if not gamma:
+        return e, 0 * e + 1
+    phi = 1.0 / (1.0 + np.exp(-gamma * e))
+    return phi, gamma * phi * (1.0 - phi)
+
+
+@compiled
+def margin(d_plus: float, d_minus: float) -> tuple[float, float, float]:
+    """Return e = (d₊ − d₋)/(d₊ + d₋), and −2 ∂e/∂d₊ and −2 ∂e/∂d₋. Times φ′(e), those two are the weights χ."""
     total = d_plus + d_minus
     if total < 1e-290:  # on both prototypes at once: undecided, and pulled nowhere
-        return (0.5 if gamma else 0.0), 0.0, 0.0
-    e = (d_plus - d_minus) / total
-    phi = e
-    slope = 1.0
-    if gamma:
-        phi = 1.0 / (1.0 + math.exp(-gamma * e))
-        slope = gamma * phi * (1.0 - phi)
-    factor = 4.0 * slope / total
-    return phi, -factor * (d_minus / total), factor * (d_plus / total)
+        return 0.0, 0.0, 0.0
+    factor = 4.0 / total
+    return (d_plus - d_minus) / total, -factor * (d_minus / total), factor * (d_plus / total)
 
 
 @compiled
 def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, int]:
-    """Return the nearest prototype to row μ that has the label, and the nearest that has not."""
+    """Return the numbers of w₊ and w₋: the nearest prototype to sample μ with its label, and the nearest without."""
     plus = minus = 0
     d_plus = d_minus = np.inf
     for j in range(len(labels)):  # without branches, which the processor could not predict
@@ -40,97 +61,107 @@ def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, 
 
 
 @compiled
-def nearest(distances: Array) -> Array:
-    """Return each row's nearest prototype. On rows as short as these, NumPy's argmin takes longer than the product."""
-    found = np.empty(len(distances), np.intp)
-    for mu in range(len(distances)):
-        best = 0
-        least = distances[mu, 0]
-        for j in range(1, distances.shape[1]):
-            best = j if distances[mu, j] < least else best
-            least = min(distances[mu, j], least)
-        found[mu] = best
-    return found
-
-
-@compiled
-def shared_pass(
-    Z: Array, V: Array, ranking: Array, y: Array, weight: Array, labels: Array, gamma: float, noise: float, A: Array
-) -> tuple[float, float]:
-    """Return the summed cost of the projected rows Z against the projected prototypes V, and its slope in the noise.
-
-    The noise is added to both distances. With u = z − v for a winner, add χu to its row of A, and
-    overwrite z by −(χ₊u₊ + χ₋u₋). Four short loops let the processor overlap successive rows,
-    which one long loop does not.
-    """
-    B, M = Z.shape
-    pair = np.empty((B, 2), np.uint32)
-    for mu in range(B):
-        pair[mu, 0], pair[mu, 1] = winners(ranking, mu, labels, y[mu])
-
-    d = np.empty((B, 2))
-    for mu in range(B):
-        d_plus = d_minus = noise
-        for m in range(M):
-            d_plus += (Z[mu, m] - V[pair[mu, 0], m]) ** 2
-            d_minus += (Z[mu, m] - V[pair[mu, 1], m]) ** 2
-        d[mu, 0] = d_plus
-        d[mu, 1] = d_minus
-
-    cost = 0.0
-    in_noise = 0.0
-    chi = np.empty((B, 2))
-    for mu in range(B):
-        phi, chi[mu, 0], chi[mu, 1] = example_terms(d[mu, 0], d[mu, 1], gamma)
-        cost += weight[mu] * phi
-        in_noise -= weight[mu] * (chi[mu, 0] + chi[mu, 1]) / 2
-
-    for mu in range(B):
-        plus = pair[mu, 0]
-        minus = pair[mu, 1]
-        chi_plus = weight[mu] * chi[mu, 0]
-        chi_minus = weight[mu] * chi[mu, 1]
-        for m in range(M):
-            pull = chi_plus * (Z[mu, m] - V[plus, m])
-            push = chi_minus * (Z[mu, m] - V[minus, m])
-            A[plus, m] += pull
-            A[minus, m] += push
-            Z[mu, m] = -(pull + push)
-    return cost, in_noise
+def shared_ranking(products: Array, V: Array) -> Array:
+    """Overwrite the products z·v by ‖v‖² − 2z·v. That is d − ‖z‖², so it sorts the prototypes as d does."""
+    for j in range(len(V)):
+        length = np.sum(V[j] ** 2)
+        for mu in range(len(products)):
+            products[mu, j] = length - 2 * products[mu, j]
+    return products
 
 
 @compiled
 def local_distances(Z: Array, V: Array, matrix_of: Array) -> Array:
-    """Return all distances, where Z[μ, k] is row μ as matrix k projects it."""
+    """Return d = ‖z − v‖² for every sample and prototype, each under that prototype's matrix."""
+    Zs = _by_matrix(Z, matrix_of)
+    Vs = _by_matrix(V, matrix_of)
     distances = np.empty((len(Z), len(V)))
     for mu in range(len(Z)):
-        for j in range(len(V)):
-            k = matrix_of[j]
+        for j, k in enumerate(matrix_of):
             d = 0.0
-            for m in range(V.shape[1]):
-                d += (Z[mu, k, m] - V[j, m]) ** 2
+            for m in range(Zs.shape[2]):
+                d += (Zs[mu, k, m] - Vs[j, k, m]) ** 2
             distances[mu, j] = d
     return distances
 
 
 @compiled
-def local_pass(
-    Z: Array, V: Array, matrix_of: Array, y: Array, weight: Array, labels: Array, gamma: float, noise: float,
-    A: Array, R: Array,
-) -> tuple[float, float]:  # fmt: skip
-    """As `shared_pass` for local matrices, writing −χu to R under the winner's own matrix."""
-    distances = local_distances(Z, V, matrix_of)
-    cost = 0.0
-    in_noise = 0.0
+def _by_matrix(Z: Array, matrix_of: Array) -> Array:
+    K = matrix_of.max() + 1
+    return Z.reshape(len(Z), K, Z.shape[1] // K)
+
+
+@compiled
+def margins(
+    Z: Array, V: Array, ranking: Array, y: Array, labels: Array, matrix_of: Array, noise: float
+) -> tuple[Array, Array, Array]:
+    """Return each sample's two winners, its margin e, and its two weights χ/φ′.
+
+    `ranking` sorts the prototypes as their distances do. The noise r is added to both distances.
+    Short loops let the processor overlap successive samples, which one long loop does not.
+    """
+    Zs = _by_matrix(Z, matrix_of)
+    Vs = _by_matrix(V, matrix_of)
+    pair = np.empty((len(Z), 2), np.uint32)
     for mu in range(len(Z)):
-        plus, minus = winners(distances, mu, labels, y[mu])
-        phi, chi_plus, chi_minus = example_terms(distances[mu, plus] + noise, distances[mu, minus] + noise, gamma)
-        cost += weight[mu] * phi
-        in_noise -= weight[mu] * (chi_plus + chi_minus) / 2
-        for j, chi in ((plus, weight[mu] * chi_plus), (minus, weight[mu] * chi_minus)):
-            k = matrix_of[j]
-            for m in range(V.shape[1]):
-                force = chi * (Z[mu, k, m] - V[j, m])
-                A[j, m] += force
-                R[mu, k, m] -= force
-    return cost, in_noise
+        pair[mu, 0], pair[mu, 1] = winners(ranking, mu, labels, y[mu])
+
+    d = np.empty((2, len(Z)))
+    for mu in range(len(Z)):
+        plus = pair[mu, 0]
+        minus = pair[mu, 1]
+        k_plus = matrix_of[plus]
+        k_minus = matrix_of[minus]
+        d_plus = d_minus = noise
+        for m in range(Zs.shape[2]):
+            d_plus += (Zs[mu, k_plus, m] - Vs[plus, k_plus, m]) ** 2
+            d_minus += (Zs[mu, k_minus, m] - Vs[minus, k_minus, m]) ** 2
+        d[0, mu] = d_plus
+        d[1, mu] = d_minus
+
+    chi = np.empty((2, len(Z)))
+    e = np.empty(len(Z))
+    for mu in range(len(Z)):
+        e[mu], chi[0, mu], chi[1, mu] = margin(d[0, mu], d[1, mu])
+    return pair, e, chi
+
+
+@compiled
+def forces(
+    Z: Array,
+    V: Array,
+    pair: Array,
+    chi: Array,
+    weight: Array,
+    phi: Array,
+    slope: Array,
+    matrix_of: Array,
+) -> tuple[float, Array, float]:
+    """Return the weighted sum of φ(e), the matrix A, and that sum's slope in the noise r. Overwrite Z by R.
+
+    With u = z − v for a winner, row j of A is Σχu over the samples that prototype j wins,
+    and row μ of R is −(χ₊u₊ + χ₋u₋). `slope` is φ′(e).
+    """
+    Zs = _by_matrix(Z, matrix_of)
+    Vs = _by_matrix(V, matrix_of)
+    A = np.zeros(Vs.shape)
+    cost = in_noise = 0.0
+    for mu in range(len(Z)):
+        cost += weight[mu] * phi[mu]
+        chi[0, mu] *= weight[mu] * slope[mu]
+        chi[1, mu] *= weight[mu] * slope[mu]
+        in_noise -= (chi[0, mu] + chi[1, mu]) / 2
+
+    for k in range(Zs.shape[1]):
+        for mu in range(len(Z)):
+            plus = pair[mu, 0]
+            minus = pair[mu, 1]
+            chi_plus = chi[0, mu] * (matrix_of[plus] == k)
+            chi_minus = chi[1, mu] * (matrix_of[minus] == k)
+            for m in range(Zs.shape[2]):
+                pull = chi_plus * (Zs[mu, k, m] - Vs[plus, k, m])
+                push = chi_minus * (Zs[mu, k, m] - Vs[minus, k, m])
+                A[plus, k, m] += pull
+                A[minus, k, m] += push
+                Zs[mu, k, m] = -(pull + push)
+    return cost, A.reshape(V.shape), in_noise

@@ -1,198 +1,194 @@
-"""The three shapes of Ω, and all that depends on them.
+"""The distance d(x, w) = ‖Ω(x − w)‖² and the gradient of the cost, for each shape of Ω.
 
-A metric does not hold Ω. It knows how an Ω of its shape projects, is normalised and is
-differentiated. Where a stage of the fit differs by shape, it asks `is_diagonal` or `is_local`.
+A metric does not hold Ω. It knows how an Ω of its shape projects, is normalised and is differentiated.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import ClassVar, NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import Array
-from .cost import affine, diagonal_block, local_block, shared_block, under_each_matrix
-from .kernel import local_distances
-from .linear import LinearMap
-from .memory import require_memory
-from .spectrum import DiagonalSpectrum, MatrixSpectrum, Spectrum
-from .table import Rows, block_sum
+from .blocks import Samples, Transform
+from .kernel import forces, local_distances, margins, shared_ranking
 
-Noise = Callable[[Array], tuple[float, Array | float]]  # from Ω to what is added to both distances, and its gradient
+Activation = Callable[[Array], tuple[Array, Array]]  # from the margins e to φ(e) and φ′(e)
+# From Ω to the r that is added to both distances, and its gradient.
+Noise = Callable[[Array], tuple[float, Any]]
 
 
-def no_noise(omega: Array) -> tuple[float, float]:
-    return 0.0, 0.0
+class Parameters(NamedTuple):
+    """What a solver moves: the prototypes and Ω."""
+
+    W: Array
+    omega: Array
 
 
-def column_lengths(omega: Array) -> Array:
-    """Return √Λⱼⱼ for each column of a matrix, of a diagonal that is given as a vector, or of a whole stack."""
-    rows = omega.reshape(-1, omega.shape[-1])
-    return np.sqrt(np.einsum("mn,mn->n", rows, rows))
+class _Identity:
+    """The identity matrix of any size, which costs nothing to multiply by."""
+
+    __array_ufunc__ = None  # so that NumPy leaves the product to this class
+
+    def __matmul__(self, other: Array) -> Array:
+        return other
+
+    __rmatmul__ = __matmul__
+
+    @property
+    def T(self) -> "_Identity":
+        return self
 
 
-class Evaluation(NamedTuple):
-    """The cost, and its gradients in the prototypes and in Ω."""
+IDENTITY: Any = _Identity()
 
-    cost: float
-    in_W: Array
-    in_omega: Array
+
+def stacked(omega: Array) -> Array:
+    """Return all rows of Ω as one matrix. A diagonal becomes a single row."""
+    return omega.reshape(-1, omega.shape[-1])
+
+
+def column_norms(omega: Array) -> Array:
+    """Return √Λₙₙ for each feature, summed under the root over any local matrices."""
+    return np.linalg.norm(stacked(omega), axis=0)
+
+
+def _linear_ranking(normals: Array, V: Array, X: Array) -> Array:
+    return shared_ranking(X @ normals, V)
+
+
+def _transposed(matrix: Array) -> Array:
+    """BLAS has a faster way for small matrices if none of them is a transposed view."""
+    return matrix.T.copy() if matrix.size < 2**14 else matrix.T
 
 
 @dataclass(frozen=True, eq=False)
-class Metric(ABC):
-    """Prototype j has the class number `labels[j]`, and measures with matrix number `matrix_of[j]`."""
+class Metric:
+    """One M×N matrix for all prototypes: GMLVQ. Prototype j has the class number `labels[j]`."""
 
     labels: Array
-    matrix_of: Array
+    per_class: bool = False  # whether a class's prototypes share their local matrix
 
-    name: ClassVar[str]
-    start_axes: ClassVar[tuple[int, ...]]  # how many a given start for Ω may have
-    is_learned: ClassVar[bool] = True
-    is_diagonal: ClassVar[bool] = False
-    is_local: ClassVar[bool] = False
+    name = "shared"
+    is_learned = True
+    is_diagonal = False
+    is_local = False
 
-    @classmethod
-    def of(cls, labels: Array, per_class: bool = False) -> Self:
-        """Return the metric for prototypes of these classes."""
-        return cls(labels, np.zeros(len(labels), int))
+    @cached_property
+    def matrix_of(self) -> Array:
+        """The number of each prototype's matrix."""
+        if not self.is_local:
+            return np.zeros_like(self.labels)
+        return self.labels if self.per_class else np.arange(len(self.labels))
 
-    @property
+    @cached_property
     def n_matrices(self) -> int:
         return int(self.matrix_of.max()) + 1
 
-    @abstractmethod
     def shape(self, M: int, N: int) -> tuple[int, ...]:
         """Return the shape of an Ω with M rows and N columns."""
-
-    @abstractmethod
-    def forth(self, W: Array, omega: Array) -> Array:
-        """Return Ωw for a vector w of each prototype."""
-
-    @abstractmethod
-    def back(self, U: Array, omega: Array) -> Array:
-        """Return Ωᵀu for a vector u of each prototype."""
-
-    @abstractmethod
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
-        """Return the weighted sum of φ(e), and its gradients.
-
-        `lift` takes Ω from the table's coordinates, which may be whitened, to those in which Tr Λ is to be one.
-        `noise` is homogeneous of degree two in Ω. Local matrices share that of their mean Λ.
-        """
+        return (M, N)
 
     def norm(self, omega: Array) -> Array:
-        """Return what Ω is divided by to make Tr Λ = 1."""
+        """Return the Frobenius norm ‖Ω‖ = √(Tr Λ)."""
         return np.sqrt(np.vdot(omega, omega))
+
+    def svd(self, omega: Array) -> tuple[Array, Array]:
+        """Return the singular values σ as a column, and the eigenvectors of Λ as rows. Their product is an Ω."""
+        _, sigma, eigenvectors = np.linalg.svd(omega, full_matrices=False)
+        return sigma[..., None], eigenvectors
+
+    def project(self, X: Array, omega: Array) -> Array:
+        """Return Ωx for each row x."""
+        return X @ _transposed(stacked(omega))
+
+    def project_back(self, U: Array, omega: Array) -> Array:
+        """Return Ωᵀu for each row u."""
+        return U @ stacked(omega)
+
+    def outer(self, U: Array, X: Array) -> Array:
+        """Return Σuxᵀ over the rows, in those entries of Ω that are learned."""
+        return U.T @ X
+
+    def times_lambda(self, W: Array, omega: Array) -> Array:
+        """Return Λw for a vector w of each prototype."""
+        return self.project_back(self.project(W, omega), omega)
 
     def distances(self, X: Array, W: Array, omega: Array) -> Array:
         """Return the P×L distances. For precision, X and W should lie around the origin."""
-        Z = self.forth(X, omega)
-        V = self.forth(W, omega)
-        rest = Z @ (-2 * V.T) + (V * V).sum(axis=1)
-        return np.maximum(np.vecdot(Z, Z)[:, None] + rest, 0)
+        Z = self.project(X, omega)
+        return np.maximum(
+            np.vecdot(Z, Z)[:, None] + self._ranking(Z, self.project(W, omega)), 0
+        )
 
-    def ranking(self, W: Array, omega: Array) -> Callable[[Array], Array]:
-        """Return a function from rows to their distances, less any term that a row's distances share.
+    def ranking(self, W: Array, omega: Array) -> Transform:
+        """Return the function x ↦ d(x, w) − xᵀΛx, which sorts the prototypes as d does, and is linear in x."""
+        V = self.project(W, omega)
+        normals = self.project_back(V, omega).T.copy()
+        return partial(_linear_ranking, normals, V)
 
-        Under one Ω they share ‖Ωx‖², and what is left is linear in x.
+    def _ranking(self, Z: Array, V: Array) -> Array:
+        """Return the same for projected samples and prototypes."""
+        return shared_ranking(Z @ _transposed(V), V)
+
+    def evaluate(
+        self,
+        samples: Samples,
+        W: Array,
+        omega: Array,
+        activation: Activation,
+        noise: Noise,
+        lift: Array,
+    ) -> tuple[float, Array, Array]:
+        """Return the cost E = Σφ(e), weighted, and its gradients ∂E/∂W = AΩ and ∂E/∂Ω = RᵀX + AᵀW.
+
+        `forces` defines A and R. Local matrices share the noise of their mean Λ, and only they need `lift`.
         """
-        V = self.forth(W, omega)
-        normals = np.ascontiguousarray(-2 * self.back(V, omega).T)
-        return partial(affine, normals=normals, offsets=(V * V).sum(axis=1))
+        V = self.project(W, omega)
+        r, r_gradient = noise(omega)
+        of_block = partial(self.block_sums, V, omega, activation, r / self.n_matrices)
+        cost, A, RX, in_noise = samples.sum(of_block)
+        in_W = self.project_back(A, omega)
+        in_omega = (RX + self.outer(A, W)).reshape(omega.shape)
+        return cost, in_W, in_omega + in_noise / self.n_matrices * r_gradient
 
-    def by_class(self, distances: Array) -> Array:
-        """Keep the distance of each class's nearest prototype."""
-        n_classes = self.labels[-1] + 1
-        if len(self.labels) == n_classes:
-            return distances
-        firsts = np.searchsorted(self.labels, np.arange(n_classes))
-        return np.minimum.reduceat(distances, firsts, axis=1)
-
-    def spectrum(self, omega: Array) -> Spectrum:
-        return MatrixSpectrum(omega)
-
-    def eigenvalues(self, omega: Array) -> Array:
-        """Return those of each Λ in descending order, for an Ω whose rows are its scaled eigenvectors."""
-        return (omega**2).sum(axis=-1)
-
-    def matrices(self, omega: Array) -> Array:
-        """Return such an Ω as a matrix, or as a stack of them."""
-        return omega
-
-    def lambda_among(self, omega: Array, features: Array) -> Array:
-        """Return the rows and columns of Λ, or of the mean Λ, that belong to some features."""
-        rows = omega[..., features].reshape(-1, len(features))
-        return rows.T @ rows / self.n_matrices
-
-    def reordered(self, omega: Array, order: Array) -> Array:
-        """Return Ω for the prototypes in another order, in which each keeps its class."""
-        return omega
-
-
-class Shared(Metric):
-    """One M×N matrix for all prototypes: GMLVQ."""
-
-    name = "shared"
-    start_axes = (2,)
-
-    def shape(self, M: int, N: int) -> tuple[int, ...]:
-        return (M, N)
-
-    def forth(self, W: Array, omega: Array) -> Array:
-        return W @ omega.T
-
-    def back(self, U: Array, omega: Array) -> Array:
-        return U @ omega
-
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
-        V = self.forth(W, omega)
-        r, of_r = noise(omega)
-        cost, A, RX, in_r = block_sum(table, shared_block, V, self.labels, omega, gamma, r)
-        return Evaluation(cost, A @ omega, RX + A.T @ W + in_r * of_r)
+    def block_sums(
+        self, V: Array, omega: Array, activation: Activation, r: float, block: Samples
+    ) -> tuple:
+        """Return what a block adds to the cost, to A, to RᵀX and to the slope in r: three matrix products."""
+        Z = self.project(block.X, omega)
+        ranking = self._ranking(Z, V)
+        pair, e, chi = margins(Z, V, ranking, block.y, self.labels, self.matrix_of, r)
+        phi, slope = activation(e)
+        cost, A, in_noise = forces(Z, V, pair, chi, block.weight, phi, slope, self.matrix_of)
+        R = Z  # which has been overwritten
+        return cost, A, self.outer(R, block.X), in_noise
 
 
 class Diagonal(Metric):
     """One weight for each feature, held as a vector: GRLVQ."""
 
     name = "diagonal"
-    start_axes = (1,)
     is_diagonal = True
 
     def shape(self, M: int, N: int) -> tuple[int, ...]:
         return (N,)
 
-    def forth(self, W: Array, omega: Array) -> Array:
-        return W * omega
+    def svd(self, omega: Array) -> tuple[Array, Array]:
+        return np.abs(omega), np.ones(len(omega))
 
-    def back(self, U: Array, omega: Array) -> Array:
+    def project(self, X: Array, omega: Array) -> Array:
+        return np.multiply(X, omega, order="C")
+
+    def project_back(self, U: Array, omega: Array) -> Array:
         return U * omega
 
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
-        V = self.forth(W, omega)
-        r, of_r = noise(omega)
-        cost, A, RX, in_r = block_sum(table, diagonal_block, V, self.labels, omega, gamma, r, self.is_learned)
-        if not self.is_learned:
-            return Evaluation(cost, A * omega, np.zeros(len(omega)))
-        return Evaluation(cost, A * omega, RX + (A * W).sum(axis=0) + in_r * of_r)
-
-    def spectrum(self, omega: Array) -> Spectrum:
-        return DiagonalSpectrum(omega)
-
-    def eigenvalues(self, omega: Array) -> Array:
-        return np.sort(omega**2)[::-1]
-
-    def matrices(self, omega: Array) -> Array:
-        require_memory(len(omega) ** 2, "A diagonal omega_ as a full matrix", "Read feature_importances_ instead.")
-        return np.diag(omega)[np.argsort(-omega, kind="stable")]
-
-    def lambda_among(self, omega: Array, features: Array) -> Array:
-        return np.diag(omega[features] ** 2)
+    def outer(self, U: Array, X: Array) -> Array:
+        return np.einsum("pn,pn->n", U, X) if self.is_learned else np.zeros(X.shape[1])
 
 
-class Fixed(Diagonal):
+class Euclidean(Diagonal):
     """A diagonal that is not trained: GLVQ."""
 
     name = "fixed"
@@ -203,51 +199,44 @@ class Local(Metric):
     """A stack of M×N matrices, one for each prototype or for each class: LGMLVQ."""
 
     name = "local"
-    start_axes = (2, 3)
     is_local = True
-
-    @classmethod
-    def of(cls, labels: Array, per_class: bool = False) -> Self:
-        if per_class:
-            return cls(labels, labels)
-        return cls(labels, np.arange(len(labels)))
 
     def shape(self, M: int, N: int) -> tuple[int, ...]:
         return (self.n_matrices, M, N)
 
-    def forth(self, W: Array, omega: Array) -> Array:
-        return np.einsum("jmn,jn->jm", omega[self.matrix_of], W)
-
-    def back(self, U: Array, omega: Array) -> Array:
-        return np.einsum("jm,jmn->jn", U, omega[self.matrix_of])
-
-    def evaluate(self, table: Rows, W: Array, omega: Array, gamma: float, lift: LinearMap, noise: Noise) -> Evaluation:
-        # The sizes of local matrices do not cancel in e, so each is normalised.
-        lifted = lift(omega)
-        norm = self.norm(lifted)
-        unit = omega / norm
-
-        V = self.forth(W, unit)
-        total, of_total = noise(unit)
-        cost, A, G, in_r = block_sum(table, local_block, V, self.labels, unit, gamma, total / len(unit), self.matrix_of)
-        G += in_r / len(unit) * of_total
-        for j, k in enumerate(self.matrix_of):
-            G[k] += np.outer(A[j], W[j])
-
-        # Dividing by the norm takes the radial part out of the gradient.
-        radial = (G * omega).sum(axis=(1, 2), keepdims=True) / norm**2
-        return Evaluation(cost, self.back(A, unit), (G - radial * lift.T(lifted)) / norm)
-
     def norm(self, omega: Array) -> Array:
         return np.linalg.norm(omega, axis=(1, 2), keepdims=True)
 
+    def times_lambda(self, W: Array, omega: Array) -> Array:
+        own = omega[self.matrix_of]
+        return (W[:, None] @ own.mT @ own)[:, 0]
+
     def distances(self, X: Array, W: Array, omega: Array) -> Array:
-        return local_distances(under_each_matrix(X, omega), self.forth(W, omega), self.matrix_of)
+        return self.ranking(W, omega)(X)
 
-    def ranking(self, W: Array, omega: Array) -> Callable[[Array], Array]:
-        return partial(self.distances, W=W, omega=omega)
+    def ranking(self, W: Array, omega: Array) -> Transform:
+        """Return the distances themselves, since under different matrices they share no term."""
+        V = self.project(W, omega)
+        return lambda X: self._ranking(self.project(X, omega), V)
 
-    def reordered(self, omega: Array, order: Array) -> Array:
-        moved = np.empty_like(omega)
-        moved[self.matrix_of] = omega[self.matrix_of[order]]
-        return moved
+    def _ranking(self, Z: Array, V: Array) -> Array:
+        return local_distances(Z, V, self.matrix_of)
+
+    def evaluate(
+        self,
+        samples: Samples,
+        W: Array,
+        omega: Array,
+        activation: Activation,
+        noise: Noise,
+        lift: Array,
+    ) -> tuple[float, Array, Array]:
+        """The sizes of local matrices do not cancel in e, so each is divided by its norm.
+
+        That is the norm of Ω @ lift, which is Ω without any whitening. It takes the radial part out of the gradient G.
+        """
+        lifted = omega @ lift
+        norm = self.norm(lifted)
+        cost, in_W, G = super().evaluate(samples, W, omega / norm, activation, noise, lift)
+        radial = (G * omega).sum(axis=(1, 2), keepdims=True) / norm**2
+        return cost, in_W, (G - radial * (lifted @ lift.T)) / norm

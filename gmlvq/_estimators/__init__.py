@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, and the stages of a fit from its inputs to its unique form and probabilities."""
+"""scikit-learn's interface to the core, in base.py and models.py. Each further capability has a file of its own."""

@@ -1,55 +1,224 @@
-"""scikit-learn's interface to training, for all four models. The work is done in `_fit`."""
+"""scikit-learn's interface: `Predictor` has what every fitted model can do, and `Estimator` adds training."""
 
-import warnings
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import Tags
+from tqdm import tqdm
 
 from .._core import Array
+from .._core.blocks import map_blocks
+from .._core.checks import check_flag, check_number
+from .._core.fit import Callback, fit_model
 from .._core.metric import Metric
-from .._core.table import Table
-from .._core.threads import computing
-from .._fit import cautions
-from .._fit.calibration import calibrate
-from .._fit.columns import Columns
-from .._fit.continuation import continuing
-from .._fit.description import describe
-from .._fit.fitting import fit_model
-from .._fit.halves import held_out_excesses
-from .._fit.model import Model
-from .._fit.nuisance import learn_directions, rough_directions
-from .._fit.settings import Data, Settings
-from .._fit.stream import Fit, Stream, begin, next_batch
-from .._fit.training import Record
-from .dask_arrays import is_dask
-from .header import Header
-from .inputs import read_features, training_rows
-from .labels import are_usable, encode, group_numbers, require_same_order
-from .nuisance import read_directions, read_nuisance, require_a_full_metric, stacked
-from .predictor import Predictor
-from .settings import read_settings
+from .._core.model import Model
+from .._core.preprocessing import Statistics, feature_statistics
+from .._pickles import migrated
+from . import calibration, diagnostics, online
+from .explain import Explanation, explain_sample, reject_curve, scorecard_of, write_scorecard
+from .input import Data, Header, as_numbers, as_pandas, read_data, read_features
+from .nuisance import learn_directions, read_directions
+from .options import imputes_empty_samples, read_options
+from .parallel import computing, is_dask, on_worker
+from .state import Fitted, fields_of, get_state, set_state
 
-FORMAT = 3  # of what is saved or pickled
+_READ_INSTEAD = "Read feature_importances_ instead."
+
+
+class Predictor(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
+    class_weight: str | Mapping | None
+
+    @property
+    def mean_(self) -> Array:
+        """The training mean, which `transform` maps to the origin."""
+        return get_state(self).standardizer.mean
+
+    @property
+    def ignored_(self) -> Array:
+        """The directions that the model does not see, as rows in the data's units."""
+        return get_state(self).ignored
+
+    @property
+    def omega_(self) -> Array:
+        """Ω, whose row i is √λᵢ times eigenvector i of Λ."""
+        omega = get_state(self).omega
+        if omega.ndim > 1:
+            return omega
+        diagnostics.require_memory(
+            2 * len(omega) ** 2, "A diagonal omega_ as a full matrix", _READ_INSTEAD
+        )
+        return np.diag(omega)[np.argsort(-omega, kind="stable")]
+
+    @property
+    def lambda_(self) -> Array:
+        """The relevance matrix Λ = ΩᵀΩ, computed on demand."""
+        omega = self.omega_
+        diagnostics.require_memory(
+            omega[..., 0, :].size * omega.shape[-1], "lambda_", _READ_INSTEAD
+        )
+        return omega.mT @ omega
+
+    @property
+    def eigenvalues_(self) -> Array:
+        """The eigenvalues of Λ in descending order. They sum to one."""
+        return get_state(self).eigenvalues
+
+    @property
+    def eigenvectors_(self) -> Array:
+        """The orthonormal eigenvectors of Λ, as rows in the order of `eigenvalues_`. Those of a zero are arbitrary."""
+        Q, R = np.linalg.qr(self.omega_.mT)
+        return np.where(np.linalg.diagonal(R)[..., None] < 0, -Q.mT, Q.mT)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The relevances: the diagonal of Λ, or of the mean of local matrices. They sum to one."""
+        return get_state(self).relevances
+
+    def _apply(self, function: Callable, X: ArrayLike) -> Array:
+        """Return `function(model, samples)`, computed block by block, in memory or lazily under Dask."""
+        model = get_state(self)
+        numbers, _ = read_features(self, X, model)
+        imputes = imputes_empty_samples(self)
+
+        def apply(X: Array, offset: int) -> Array:
+            diagnostics.check_samples(model, X, offset, imputes)
+            return map_blocks(
+                X, partial(function, model), empty.shape[1:], empty.dtype, len(model.prototypes)
+            )
+
+        def on_chunk(chunk: Array, block_info: Any) -> Array:
+            (offset, _), _ = block_info[0]["array-location"]
+            return (
+                on_worker(apply, as_numbers(chunk, offset=offset), offset)
+                if len(chunk)
+                else empty
+            )
+
+        with computing():
+            empty = function(model, np.empty((0, model.n_features_in)))
+            if not is_dask(numbers):
+                return apply(numbers, 0)
+        if empty.ndim == 1:
+            return numbers.map_blocks(on_chunk, meta=empty, drop_axis=1)
+        return numbers.map_blocks(
+            on_chunk, meta=empty, chunks=(numbers.chunks[0], empty.shape[1:])
+        )
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the class of the nearest prototype for each sample.
+
+        Like the other methods that take samples, it warns of a value far outside all the training data.
+        """
+        return self._apply(lambda model, X: model.classes[model.classify(X)], X)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Return the log-probabilities up to a constant for each sample, or the log-odds of the second of two."""
+        return self._apply(calibration.decision_values, X)
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each class's probability. The predicted class always has the highest.
+
+        The log-odds against a class that is farther by Δ than the nearest are (s/T) ln(1 + Δ/s), with
+        `temperature_` for T and `tail_` for s. That is about Δ/T near a decision boundary, and grows ever
+        more slowly beyond.
+        """
+        return self._apply(calibration.probabilities, X)
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return ``omega_ (x − mean_)/scale_`` for each sample. The first two columns make the discriminant plot."""
+        return self._apply(Model.transform, X)
+
+    def certainty(self, X: ArrayLike) -> Array:
+        """Return (d₂ − d₁)/(d₂ + d₁) for the two nearest classes.
+
+        It is one on a prototype, and zero on the decision boundary and far from all prototypes.
+        """
+        return self._apply(Model.certainty, X)
+
+    def predict_or_reject(self, X: ArrayLike, threshold: float) -> Array:
+        """Return the predictions as an array of objects, with None where the certainty is below `threshold`."""
+        if check_number("threshold", threshold, least=0) > 1:
+            raise ValueError(f"threshold must lie between 0 and 1; got {threshold!r}.")
+        return np.where(
+            self.certainty(X) >= threshold, self.predict(X).astype(object), np.array(None)
+        )
+
+    def reject_curve(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
+        """Return, for each ``threshold``, the share of samples ``rejected`` and the ``accuracy`` on the rest."""
+        predicted = np.asarray(self.predict(X))
+        y = np.asarray(as_pandas(y))
+        if y.shape != predicted.shape:
+            raise ValueError(f"y must have shape {predicted.shape}; got {y.shape}.")
+        if not np.isin(y, self.classes_).any():
+            raise ValueError(
+                f"y holds labels such as {y.tolist()[0]!r}, but the classes are {self.classes_.tolist()}."
+            )
+        return reject_curve(np.asarray(self.certainty(X)), predicted == y)
+
+    def explain(self, x: ArrayLike) -> Explanation:
+        """Explain the prediction for one sample, given as a vector, a Series or a table of one row."""
+        X = as_pandas(x)
+        if np.ndim(X) == 1:
+            X = X.to_frame().T if isinstance(X, pd.Series) else [X]
+        if np.ndim(X) != 2 or len(X) != 1:
+            raise ValueError(f"explain takes one sample; got shape {np.shape(x)}.")
+        with computing():
+            return explain_sample(get_state(self), self._apply(lambda model, X: X, X))
+
+    def scorecard(self, path: str | os.PathLike[str] | None = None) -> pd.DataFrame:
+        """Return the model as a table of weights, from which a spreadsheet can predict.
+
+        There is a column for each prototype, named after its class. Its score is the first row,
+        the intercept, plus each feature's value in the user's units times that feature's row. The
+        highest score gives the class. That holds for complete samples: a missing value is no zero. `LGMLVQ`
+        has no scorecard, since its decision boundaries are curved.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Also write it to a ``.csv`` file, or to an ``.xlsx`` workbook that predicts a sample as you
+            type it. In both, a name that a spreadsheet would take for a formula stays text.
+        """
+        card = scorecard_of(get_state(self))
+        if path is not None:
+            write_scorecard(card, path)
+        return card
+
+    @property
+    def _n_features_out(self) -> int:
+        return get_state(self).n_components
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 class Estimator(Predictor):
     _metric: ClassVar[type[Metric]]
-    warm_start: bool
-    ignore: ArrayLike | None
-
-    # What a fit leaves besides its public attributes. Pickles hold these names.
-    _names: list[str] | None
     _omega: Array
-    _columns: Columns
-    _extremes: Array | None
-    _ignored: Array | None
-    _stream: Stream
-    _format: int
-    _sklearn_output_config: dict[str, str]
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        """Keep the arguments of a model's constructor as they are, as scikit-learn wants it."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
 
     def fit(
         self,
@@ -59,259 +228,162 @@ class Estimator(Predictor):
         nuisance: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Train on the rows of X, in which NaN marks a missing value, and return the model.
+        """Train on the samples X, in which NaN marks a missing value, and return the model.
 
-        `nuisance` is a vector or a table of what must not decide the class, such as each row's site
-        and age. The model learns along which directions these move the rows of one class, and ignores
-        those. Rows to predict need no nuisance, and a training row may lack it. Text, and whole numbers
+        `nuisance` is a vector or a table of what must not decide the class, such as each sample's site
+        and age. The model learns along which directions these move the samples of one class, and ignores
+        those. Samples to predict need no nuisance, and a training sample may lack it. Text, and whole numbers
         with at most 20 values or that count up from 0 or 1, are categories. Other numbers are
-        covariates, with a linear effect. Of more than one direction for every ten columns, those that
-        luck explains are not ignored, if the rows are enough to tell.
+        covariates, with a linear effect. Of more than one direction for every ten features, those that
+        chance explains are not ignored, if the samples are enough to tell.
 
         Samples that have the same entry in `groups`, such as one patient's visits, are held out together
         when the probabilities are calibrated. The groups change no predicted class.
 
         A fit that fails or is interrupted leaves the model as it was. It warns if a class ends
-        with none of its rows classified correctly, and if a column's gaps tell the class.
+        with none of its samples classified correctly, and if a feature's absence tells the class.
         """
-        settings = read_settings(self, self._metric)
-        if settings.solver.needs_examples and is_dask(X):
-            raise ValueError(
-                f"solver={self.solver!r} needs the data in memory. Use a batch solver, or partial_fit on each chunk."
-            )
-        if nuisance is not None:
-            require_a_full_metric(self._metric, "nuisance=")
-        previous = None
-        if self.warm_start and self.__sklearn_is_fitted__():
-            previous = model_of(self)
-            settings = continuing(settings, previous)
-
+        past = self._previous() if check_flag("warm_start", self.warm_start) else None
         with computing():
-            data, header = self._read(X, y, sample_weight, previous, nuisance=nuisance, groups=groups)
-            description = describe(data)
-            settings = self._ignoring(settings, header, learn_directions(data, description.columns))
-            model, record, hits = fit_model(data, description, settings, previous)
-            model = calibrate(model, data, held_out_excesses(model, data, settings))
-            gaps = cautions.telling_gaps(data, description, header.names)
+            data = read_data(
+                self, X, y, sample_weight, nuisance, groups, self.class_weight, past
+            )
+            options = read_options(self, data, past)
+            diagnostics.check_memory(data, options)
+            statistics = feature_statistics(data.samples, len(data.classes))
 
-        adopt(self, header, Fit(model, record, Stream.after(data, description)))
-        _warn(gaps)
-        _warn(cautions.lost_classes(hits, data, description, settings))
-        _warn(rough_directions(data, settings, description.columns))
-        _warn(cautions.cut_off(record, settings), ConvergenceWarning)
-        return self
+            is_auto = vars(self).get("penalty") == "auto"
+            learned = learn_directions(
+                nuisance, data, statistics.standardizer, options, is_auto
+            )
+            ignored = read_directions(self.ignore, data.header, learned)
+            options = replace(options, trainer=partial(options.trainer, ignored=ignored))
+
+            finish = partial(_calibrated, data=data, statistics=statistics, ignored=ignored)
+            with self._progress(finish) as callback:
+                model = fit_model(data.samples, statistics, options, past, callback)
+            held_out = []
+            if self.calibration != "training" and options.max_iter != 0 and data.sizes.all():
+                held_out = list(calibration.held_out_excesses(data, options))
+            fitted = finish(model, held_out=held_out)
+
+            diagnostics.warn_of_informative_missingness(data)
+            diagnostics.warn_of_poor_fit(model, data, statistics.class_weights, options)
+        return set_state(self, fitted)
 
     def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Take one pass of SGD over a batch of rows, and return the model.
-
-        The first batch fixes the standardisation, the model for gaps and the starting values,
-        so it should be typical, and hold every class unless `prototypes_init` is given. A column
-        that is constant or mostly missing in it is measured on its next hundred values, and so is
-        every column if it has only two or three rows. `classes` lists all labels of the stream,
-        and defaults to those of the first batch.
-
-        The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
-        are chosen on the first batch, if that has 100 rows and every class, and most of its
-        columns vary. Failing that, and after `fit`, they are cautious. They fall with the square
-        root of the rows seen, and a row's weight counts against the mean weight of all rows so
-        far. A batch whose rows weigh over ten times that mean gets several passes.
-
-        Under ``penalty="auto"`` there is no penalty, since the noise margin needs all samples at once.
-        Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
-        the number of rows that it has after the first batch, or after `fit`. If that batch has
-        fewer rows than columns, it has no more rows than the batch. What the model ignores stays ignored.
-
-        Like `fit`, it warns if a column's gaps tell the class. But no batch can show that a rare
-        class has been given up, so look at each class's rate on held-out rows.
-        """
-        settings = read_settings(self, self._metric)
-        if is_dask(X):
-            raise ValueError("partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit.")
-        if settings.is_sparse:
-            raise ValueError('penalty="sparse" needs all rows at once, so partial_fit cannot use it. Use fit.')
-        if settings.has_noise:
-            settings = replace(settings, penalty=None, beta=0.0)
-        if isinstance(self.class_weight, str):
-            raise ValueError(
-                f"class_weight={self.class_weight!r} needs all rows at once. Give partial_fit a mapping instead."
-            )
-
-        if self.__sklearn_is_fitted__():
-            past = fit_of(self)
-            if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-                raise ValueError(
-                    f"classes={classes!r} differs from the classes of the first call, {self.classes_.tolist()}."
-                )
-            with computing():
-                data, header = self._read(X, y, sample_weight, past.model)
-                settings = self._ignoring(settings, header, past.model.ignored)
-                gaps = cautions.telling_gaps_in_batch(data, header.names)
-                adopt(self, header, next_batch(data, past, settings))
-            _warn(gaps)
-            return self
-
-        with computing():
-            data, header = self._read(X, y, sample_weight, None, classes)
-            description = describe(data)
-            settings = self._ignoring(settings, header, None)
-            gaps = cautions.telling_gaps(data, description, header.names)
-            adopt(self, header, begin(data, description, settings))
-        _warn(gaps)
-        return self
-
-    def _read(
         self,
         X: ArrayLike,
         y: ArrayLike,
-        sample_weight: ArrayLike | None,
-        previous: Model | None,
         classes: ArrayLike | None = None,
-        nuisance: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> tuple[Data, Header]:
-        """Read the training data. If a model is to be continued, they must have its columns and classes."""
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        require_same_order(X, y=y, sample_weight=sample_weight, nuisance=nuisance, groups=groups)
-        known = None if classes is None else np.unique(classes)
-        fitted = None
-        if previous is not None:
-            known = previous.classes
-            fitted = header_of(self)
-        numbers, header = read_features(X, self, fitted)
-        rows = training_rows(numbers, y, sample_weight)
-        data = encode(rows, header.names, self.class_weight, known)
-        if nuisance is None and groups is None:
-            return data, header
-        if not isinstance(rows, Table):
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Take one pass of SGD over a batch of samples, and return the model.
+
+        The first batch fixes the standardisation, the imputation and the initialisation,
+        so it should be typical, and hold every class unless `prototypes_init` is given. A feature
+        that is constant or mostly missing in it is measured on its next hundred values, and so is
+        every feature if it has only two or three samples. `classes` lists the labels of all batches,
+        and defaults to those of the first.
+
+        The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
+        are chosen on the first batch, if that has 100 samples and every class, and most of its
+        features vary. Failing that, and after `fit`, they are cautious. They fall with the square
+        root of the samples seen, and a sample's weight counts against the mean weight of all samples so
+        far. A batch whose samples weigh over ten times that mean gets several passes.
+
+        Under ``penalty="auto"`` there is no penalty, since the noise margin needs all samples at once.
+        Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
+        the number of rows that it has after the first batch, or after `fit`. If that batch has fewer
+        samples than features, Ω has no more rows than it has samples. What the model ignores stays ignored.
+        `callback` is called once, after the batch.
+
+        Like `fit`, it warns if a feature's absence tells the class. But no batch can show that a rare
+        class has been given up, so look at each class's error rate on held-out samples.
+        """
+        if is_dask(X):
             raise ValueError(
-                "nuisance= and groups= need the data in memory. Fit some of the samples, and for a nuisance pass that "
-                "model's ignored_ as ignore=."
+                "partial_fit needs its batch in memory. Pass one computed chunk at a time, or use fit."
             )
-        is_usable = are_usable(rows, header.names)
-        if nuisance is not None:
-            data = replace(data, nuisance=read_nuisance(nuisance, len(rows.y))[is_usable])
-        if groups is not None:
-            data = replace(data, groups=group_numbers(groups, len(rows.y))[is_usable])
-        return data, header
+        past = self._previous()
+        classes = None if classes is None else np.unique(classes)
+        if past and classes is not None and not np.array_equal(classes, past.classes):
+            raise ValueError(
+                f"classes={classes.tolist()} differs from the classes of the first call, {past.classes.tolist()}."
+            )
 
-    def _ignoring(self, settings: Settings, header: Header, learned: Array | None) -> Settings:
-        return replace(settings, ignored=stacked(read_directions(self.ignore, header), learned))
+        with computing():
+            data = read_data(
+                self, X, y, sample_weight, None, None, self.class_weight, past, classes
+            )
+            ignored = read_directions(self.ignore, data.header, *(past.ignored if past else ()))
+            if len(ignored):  # which takes a basis for all other directions
+                diagnostics.require_memory(
+                    6 * ignored.shape[1] ** 2,
+                    "Ignoring a direction",
+                    "Use fit, or fewer features.",
+                )
+            options = online.online_options(self, read_options(self, data, past), ignored)
+            if past:
+                fitted = online.next_batch(data, past, options, ignored)
+            else:
+                statistics = feature_statistics(data.samples, len(data.classes))
+                # No tail: it is measured by the model's distances, which shrink as training goes on.
+                fitted = _calibrated(
+                    online.first_batch(data, statistics, options),
+                    data,
+                    statistics,
+                    ignored,
+                    tail=np.inf,
+                )
+            # Among many later batches, a false alarm must be rarer.
+            diagnostics.warn_of_informative_missingness(data, level=1e-5 if past else 0.01)
+        if self.callback is not None:
+            self._call_back(fitted)
+        return set_state(self, fitted)
 
-    def _model(self) -> Model:
-        return model_of(self)
+    def _previous(self) -> Fitted | None:
+        return get_state(self) if self.__sklearn_is_fitted__() else None
 
-    def _header(self) -> Header:
-        return header_of(self)
+    def _call_back(self, fitted: Fitted) -> None:
+        """Hand the callback a fitted copy. That has no callback of its own, so that it can be saved."""
+        self.callback(set_state(copy(self).set_params(callback=None), fitted))
+
+    @contextmanager
+    def _progress(self, finish: Callable) -> Iterator[Callback]:
+        """Yield what is to happen after each iteration: the progress bar moves, and the callback is called."""
+        with tqdm(desc=type(self).__name__) if self.verbose else nullcontext() as bar:
+
+            def report(cost: float, build_model: Callable) -> None:
+                if bar is not None:
+                    bar.set_postfix(cost=cost, refresh=False)
+                    bar.update()
+                if self.callback is not None:
+                    self._call_back(finish(build_model()))
+
+            yield report
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_omega")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_rows_seen" in state:  # pickled by the first release
-            state["_stream"] = Stream(state.pop("_rows_seen"), state.pop("_first_batch"))
-        state = {"calibration": "auto", "empty_rows": "refuse", "ignore": None} | state
-        if "_omega" in state:
-            state = {"tail_": np.inf, "class_factors_": None, "_extremes": None, "_ignored": None} | state
-            if state.get("_format", 2) < FORMAT:
-                state["class_factors_"] = factors_of_format_2(
-                    state["class_factors_"], state["tail_"], state["classes_"]
-                )
-                state["_format"] = FORMAT
-        super().__setstate__(state)
+        super().__setstate__(migrated(state))
 
 
-def factors_of_format_2(factors: Array | None, tail: float, classes: Array) -> Array | None:
-    """Return the class factors that mark a model whose probabilities depend on the distances themselves."""
-    if factors is None and tail < np.inf:
-        return np.ones((2, len(classes)))
-    return factors
-
-
-def _warn(message: str | None, category: type[Warning] = UserWarning) -> None:
-    if message is not None:
-        warnings.warn(message, category, stacklevel=3)
-
-
-# scikit-learn wants a fit's results as attributes. Only these functions know which holds what.
-
-
-def adopt(estimator: Estimator, header: Header, fit: Fit) -> None:
-    """Write a fit into the estimator, all at once."""
-    attributes = {
-        "n_features_in_": header.n_columns,
-        "_names": header.names,
-        "classes_": fit.model.classes,
-        "prototypes_": fit.model.prototypes,
-        "prototype_labels_": fit.model.prototype_labels,
-        "_omega": fit.model.omega,
-        "_columns": fit.model.columns,
-        "scale_": fit.model.scale,
-        "temperature_": fit.model.temperature,
-        "tail_": fit.model.tail,
-        "class_factors_": fit.model.class_factors,
-        "_extremes": fit.model.extremes,
-        "_ignored": fit.model.ignored,
-        "cost_history_": fit.record.cost_history,
-        "n_iter_": len(fit.record.cost_history) - 1,
-        "converged_": fit.record.converged,
-        "stop_reason_": fit.record.stop_reason,
-        "solver_": fit.record.solver,
-        "gamma_": fit.record.gamma,
-        "penalty_": fit.record.penalty,
-        "beta_": fit.record.beta,
-        "_stream": fit.stream,
-        "_format": FORMAT,
-    }
-    if header.feature_names is None:
-        estimator.__dict__.pop("feature_names_in_", None)
-    else:
-        attributes["feature_names_in_"] = header.feature_names
-    estimator.__dict__.update(attributes)
-
-
-def metric_of(estimator: Estimator, classes: Array, prototype_labels: Array, omega: Array) -> Metric:
-    labels = np.searchsorted(classes, prototype_labels)
-    return estimator._metric.of(labels, per_class=len(omega) != len(labels))
-
-
-def model_of(estimator: Estimator) -> Model:
-    check_is_fitted(estimator)
-    return Model(
-        classes=estimator.classes_,
-        metric=metric_of(estimator, estimator.classes_, estimator.prototype_labels_, estimator._omega),
-        prototypes=estimator.prototypes_,
-        omega=estimator._omega,
-        columns=estimator._columns,
-        scale=estimator.scale_,
-        temperature=estimator.temperature_,
-        tail=estimator.tail_,
-        class_factors=estimator.class_factors_,
-        extremes=estimator._extremes,
-        ignored=estimator._ignored,
+def _calibrated(
+    model: Model, data: Data, statistics: Statistics, ignored: Array, **how: Any
+) -> Fitted:
+    """Return the whole state after a new fit."""
+    return Fitted(
+        **fields_of(model, Model),
+        **fields_of(data.header, Header),
+        **calibration.calibrate(model, data, **how),
+        classes=data.classes,
+        prototype_labels=data.classes[model.metric.labels],
+        extremes=statistics.extremes,
+        ignored=ignored,
+        samples_seen=data.n_samples,
+        first_batch=data.n_samples,
+        mean_weight=data.mean_weight,
+        values_seen=online.values_seen(statistics, data.n_samples),
     )
-
-
-def header_of(estimator: Estimator) -> Header:
-    return Header(estimator.n_features_in_, estimator._names, getattr(estimator, "feature_names_in_", None))
-
-
-def fit_of(estimator: Estimator) -> Fit:
-    model = model_of(estimator)
-    record = Record(
-        cost_history=estimator.cost_history_,
-        converged=estimator.converged_,
-        stop_reason=estimator.stop_reason_,
-        solver=estimator.solver_,
-        gamma=estimator.gamma_,
-        penalty=estimator.penalty_,
-        beta=estimator.beta_,
-    )
-    return Fit(model, record, estimator._stream)
-
-
-def output_of(estimator: Predictor) -> dict[str, str] | None:
-    """Return the arguments that `set_output` was called with."""
-    return getattr(estimator, "_sklearn_output_config", None)

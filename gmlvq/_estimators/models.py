@@ -1,16 +1,17 @@
 """The four models. They differ only in the shape of Ω."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
 from .._core import Seed
-from .._core.metric import Diagonal, Fixed, Local, Shared
+from .._core.metric import Diagonal, Euclidean, Local, Metric
 from ..penalties import Penalty
 from ..solvers import Solver
 from .base import Estimator
 
+_Counts = int | Sequence[int] | Mapping
+_Values = ArrayLike | None
 _Gamma = float | Sequence[float] | None
 
 
@@ -23,23 +24,27 @@ class GMLVQ(Estimator):
 
     Parameters
     ----------
-    prototypes_per_class : int or mapping from label to int
-        One starts at the class mean, several at k-means centres of the class.
+    prototypes_per_class : int, list of int, or mapping from label to int
+        A list follows the sorted classes. One prototype starts at the class mean, several at k-means centres.
     n_components : int, optional
         The rows of Ω. None is the rank of the centred data, or with "sparse" one less than the prototypes.
         Under "auto" too, no more rows than that are trained, and the others are zero.
+    activation : {"sigmoid", "swish", "softplus"} or callable
+        φ(e): 1/(1 + exp(−γe)), e times that, or ln(1 + exp(γe)). A function of your own takes an array of
+        margins e and returns the pair φ(e), φ′(e); it takes no γ. All but the sigmoid need `fit` and a batch solver.
+        Swish is lowest at e = −1.28/γ, so with γ above 1.28 it rewards no wider margin than that.
     gamma : float, sequence of floats or None
-        The steepness of the sigmoid φ. A sequence anneals through its values, and None makes
-        φ the identity.
+        The steepness γ. A sequence anneals through its values, and None turns the sigmoid into the identity.
     penalty : {"auto", "sparse", "nuclear", "logdet", "scad"}, Penalty or None
-        "auto" is the noise margin, :class:`~gmlvq.penalties.Sparse`, at a mild strength that the data
-        bear. That needs `fit`, and BFGS or L-BFGS; otherwise "auto" is no penalty. "sparse" is four times
+        "auto" is the noise margin, :class:`~gmlvq.penalties.Sparse`: an elastic net, in the form of noise in the
+        features. Its strength is mild, and at most what ridge regression of the labels tolerates.
+        It needs `fit`, and BFGS or L-BFGS; otherwise "auto" is no penalty. "sparse" is four times
         as strong: it keeps fewer features, and the others may be NaN in the samples to predict. None is the
         thesis's model, and "nuclear" the paper's. The last three names stand for slightly smoothed
         forms of the classes in :mod:`gmlvq.penalties`.
     beta : float, optional
         The penalty's weight. None is the penalty's ``default_beta``; with "sparse" that is 1, or less if
-        the data do not bear so much noise, and more keeps fewer features. With the nuclear norm, a positive
+        that regression tolerates less, and more keeps fewer features. With the nuclear norm, a positive
         weight favours low rank and a negative one opposes it. "auto" has no weight to set, so with a `beta`
         it stands for "nuclear".
     solver : {"lbfgs", "bfgs", "sgd", "vsgd-l", "vsgd-b1", "vsgd-b2", "waypoint"} or Solver
@@ -49,21 +54,21 @@ class GMLVQ(Estimator):
         waypoint descent and 100 for the stochastic solvers.
     tol : float
         Stop when five iterations have changed the cost by less than this. The noise margin descends in
-        rounds, until one changes the cost by less than 200 times this share of its lead over guessing.
+        rounds of twelve, until one changes the cost by less than 200 · tol · (φ(0) − cost).
     standardize : bool
-        Measure each column in standard deviations. Relevances mean nothing across unequal units.
+        Measure each feature in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool
         Let BFGS and L-BFGS work in whitened coordinates. The objective stays the same. The noise margin
         always does.
     prototypes_init : array of shape (L, N), optional
-        Starting prototypes in the data's units, grouped by class in sorted order.
+        The initial prototypes in the data's units, grouped by class in sorted order.
     omega_init : array of shape (M, N), optional
-        The starting Ω, for the columns divided by `scale_`. Parts of either start that lie outside
+        The initial Ω, for the features divided by `scale_`. Parts of either that lie outside
         the span of the data are dropped.
     ignore : array of shape (N,) or (n_directions, N), optional
         Directions in the data's units, such as the shift between two sites. Adding any multiple of one
-        to a row without gaps changes no output. The names of a Series or a DataFrame are matched to
-        the table's. To have such directions learned, pass `nuisance` to `fit`.
+        to a complete sample changes no output. The names of a Series or a DataFrame are matched to
+        those of X. To have such directions learned, pass `nuisance` to `fit`.
     class_weight : "balanced" or mapping from label to float, optional
         Multiplies the sample weights. The probabilities then describe the weighted classes.
     calibration : {"auto", "held-out", "training"}
@@ -76,6 +81,9 @@ class GMLVQ(Estimator):
         warning. A selection of few features from data with missing values needs "mean".
     warm_start : bool
         Let `fit` continue from the previous fit.
+    callback : callable, optional
+        Called after each iteration or epoch with a copy of the model so far, which predicts as a fitted one does.
+        Its probabilities are calibrated on the training samples. Raising `StopIteration` ends the fit there.
     verbose : bool
         Show a progress bar.
     random_state : int, RandomState or Generator, optional
@@ -86,11 +94,11 @@ class GMLVQ(Estimator):
     classes_ : array of shape (K,)
         The labels, sorted.
     prototypes_ : array of shape (L, N)
-        In the data's units; sorted by class, and within it by the first column that varies.
+        In the data's units; sorted by class, and within it by the first feature that varies.
     prototype_labels_ : array of shape (L,)
         Their labels.
     scale_ : array of shape (N,)
-        The standard deviations; one for a constant column, and all ones without `standardize`.
+        The standard deviations; one for a constant feature, and all ones without `standardize`.
     ignored_ : array of shape (n_directions, N)
         The directions that it ignores, in the data's units: those given, and then those learned.
     temperature_, tail_ : float
@@ -100,7 +108,8 @@ class GMLVQ(Estimator):
         None, except in a model that was stored in format 2 and keeps the probabilities that it had.
     cost_history_ : array
         The objective, penalty included, at the start and after each iteration. Under the noise margin
-        all entries but the last are upper bounds, and the last is from before the prototypes were drawn back.
+        all entries but the last are upper bounds, and the last is from before the prototypes are moved
+        towards the means of their samples, which changes no prediction.
     n_iter_ : int
         The iterations, over all values of γ.
     converged_ : bool
@@ -120,13 +129,14 @@ class GMLVQ(Estimator):
     ((3, 4), True)
     """
 
-    _metric = Shared
+    _metric = Metric
 
     def __init__(
         self,
         *,
-        prototypes_per_class: int | Mapping[Any, int] = 1,
+        prototypes_per_class: _Counts = 1,
         n_components: int | None = None,
+        activation: str | Callable = "sigmoid",
         gamma: _Gamma = 10.0,
         penalty: str | Penalty | None = "auto",
         beta: float | None = None,
@@ -135,41 +145,24 @@ class GMLVQ(Estimator):
         tol: float = 1e-5,
         standardize: bool = True,
         precondition: bool = True,
-        prototypes_init: ArrayLike | None = None,
-        omega_init: ArrayLike | None = None,
-        ignore: ArrayLike | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        prototypes_init: _Values = None,
+        omega_init: _Values = None,
+        ignore: _Values = None,
+        class_weight: str | Mapping | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
         warm_start: bool = False,
+        callback: Callable | None = None,
         verbose: bool | int = False,
         random_state: Seed = None,
     ) -> None:
-        self.prototypes_per_class = prototypes_per_class
-        self.n_components = n_components
-        self.gamma = gamma
-        self.penalty = penalty
-        self.beta = beta
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standardize = standardize
-        self.precondition = precondition
-        self.prototypes_init = prototypes_init
-        self.omega_init = omega_init
-        self.ignore = ignore
-        self.class_weight = class_weight
-        self.calibration = calibration
-        self.empty_rows = empty_rows
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.random_state = random_state
+        super().__init__(locals())
 
 
 class LGMLVQ(Estimator):
     """GMLVQ with local metrics: each prototype, or each class, has an Ω of its own.
 
-    Each Λ has trace one. `omega_`, `lambda_` and `eigenvalues_` gain a first axis that runs
+    Each Λ has trace one. `omega_`, `lambda_`, `eigenvalues_` and `eigenvectors_` gain a first axis that runs
     over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. So does
     the noise margin, for which "auto" is a quarter as strong as in GMLVQ. Another penalty is the mean over
     the matrices. Other parameters are those of :class:`GMLVQ`, and `omega_init` may be one matrix or a stack.
@@ -192,9 +185,10 @@ class LGMLVQ(Estimator):
     def __init__(
         self,
         *,
-        prototypes_per_class: int | Mapping[Any, int] = 1,
+        prototypes_per_class: _Counts = 1,
         matrix_per: str = "prototype",
         n_components: int | None = None,
+        activation: str | Callable = "sigmoid",
         gamma: _Gamma = 10.0,
         penalty: str | Penalty | None = "auto",
         beta: float | None = None,
@@ -203,36 +197,18 @@ class LGMLVQ(Estimator):
         tol: float = 1e-5,
         standardize: bool = True,
         precondition: bool = True,
-        prototypes_init: ArrayLike | None = None,
-        omega_init: ArrayLike | None = None,
-        ignore: ArrayLike | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        prototypes_init: _Values = None,
+        omega_init: _Values = None,
+        ignore: _Values = None,
+        class_weight: str | Mapping | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
         warm_start: bool = False,
+        callback: Callable | None = None,
         verbose: bool | int = False,
         random_state: Seed = None,
     ) -> None:
-        self.prototypes_per_class = prototypes_per_class
-        self.matrix_per = matrix_per
-        self.n_components = n_components
-        self.gamma = gamma
-        self.penalty = penalty
-        self.beta = beta
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standardize = standardize
-        self.precondition = precondition
-        self.prototypes_init = prototypes_init
-        self.omega_init = omega_init
-        self.ignore = ignore
-        self.class_weight = class_weight
-        self.calibration = calibration
-        self.empty_rows = empty_rows
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.random_state = random_state
+        super().__init__(locals())
 
 
 class GRLVQ(Estimator):
@@ -240,7 +216,7 @@ class GRLVQ(Estimator):
 
     The parameters are those of :class:`GMLVQ`, but `omega_init` is the diagonal as a vector.
     `omega_` and `transform` list the features in order of relevance. It refuses `ignore` and
-    `nuisance`, since a diagonal cannot cancel one column by another.
+    `nuisance`, since a diagonal cannot cancel one feature by another.
 
     Examples
     --------
@@ -256,7 +232,8 @@ class GRLVQ(Estimator):
     def __init__(
         self,
         *,
-        prototypes_per_class: int | Mapping[Any, int] = 1,
+        prototypes_per_class: _Counts = 1,
+        activation: str | Callable = "sigmoid",
         gamma: _Gamma = 10.0,
         penalty: str | Penalty | None = "auto",
         beta: float | None = None,
@@ -264,39 +241,24 @@ class GRLVQ(Estimator):
         max_iter: int | None = None,
         tol: float = 1e-5,
         standardize: bool = True,
-        prototypes_init: ArrayLike | None = None,
-        omega_init: ArrayLike | None = None,
-        ignore: ArrayLike | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        prototypes_init: _Values = None,
+        omega_init: _Values = None,
+        ignore: _Values = None,
+        class_weight: str | Mapping | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
         warm_start: bool = False,
+        callback: Callable | None = None,
         verbose: bool | int = False,
         random_state: Seed = None,
     ) -> None:
-        self.prototypes_per_class = prototypes_per_class
-        self.gamma = gamma
-        self.penalty = penalty
-        self.beta = beta
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standardize = standardize
-        self.prototypes_init = prototypes_init
-        self.omega_init = omega_init
-        self.ignore = ignore
-        self.class_weight = class_weight
-        self.calibration = calibration
-        self.empty_rows = empty_rows
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.random_state = random_state
+        super().__init__(locals())
 
 
 class GLVQ(Estimator):
     """Generalized LVQ: the Euclidean distance, so that only the prototypes are trained.
 
-    The parameters are those of :class:`GMLVQ`. All columns that vary are equally relevant, and so
+    The parameters are those of :class:`GMLVQ`. All features that vary are equally relevant, and so
     it refuses `ignore` and `nuisance`.
 
     Examples
@@ -306,37 +268,26 @@ class GLVQ(Estimator):
     ['low']
     """
 
-    _metric = Fixed
+    _metric = Euclidean
 
     def __init__(
         self,
         *,
-        prototypes_per_class: int | Mapping[Any, int] = 1,
+        prototypes_per_class: _Counts = 1,
+        activation: str | Callable = "sigmoid",
         gamma: _Gamma = 10.0,
         solver: str | Solver = "lbfgs",
         max_iter: int | None = None,
         tol: float = 1e-5,
         standardize: bool = True,
-        prototypes_init: ArrayLike | None = None,
-        ignore: ArrayLike | None = None,
-        class_weight: str | Mapping[Any, float] | None = None,
+        prototypes_init: _Values = None,
+        ignore: _Values = None,
+        class_weight: str | Mapping | None = None,
         calibration: str = "auto",
         empty_rows: str = "refuse",
         warm_start: bool = False,
+        callback: Callable | None = None,
         verbose: bool | int = False,
         random_state: Seed = None,
     ) -> None:
-        self.prototypes_per_class = prototypes_per_class
-        self.gamma = gamma
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standardize = standardize
-        self.prototypes_init = prototypes_init
-        self.ignore = ignore
-        self.class_weight = class_weight
-        self.calibration = calibration
-        self.empty_rows = empty_rows
-        self.warm_start = warm_start
-        self.verbose = verbose
-        self.random_state = random_state
+        super().__init__(locals())

@@ -1,121 +1,309 @@
-"""Reading what a model is to ignore: the user's directions, and their sites, batches and covariates."""
+"""Models that are invariant to a batch effect, or another nuisance. Chapter 11 of the book derives them.
 
+A site, a batch or a covariate moves the samples along some directions. These are given or learned,
+and each row of Ω is kept at right angles to them.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from scipy.linalg import orth
 
 from .._core import Array
+from .._core.blocks import Samples, sums_by
 from .._core.checks import check_floats
-from .._core.metric import Metric
-from .._fit.settings import Nuisance
-from .features import as_pandas, as_vector, unmasked
-from .header import Header
+from .._core.fit import Options, Trainer
+from .._core.preprocessing import NoVariance, Standardizer
+from .._core.whitening import Space
+from ..penalties import Sparse
+from .input import Data, Header, as_pandas, unmasked
 
 _MOST_CODES = 20  # distinct whole numbers, which then stand for categories
+_ROUNDING = 1e-8
+_LEAST_SAMPLES = 10  # samples' worth of a nuisance's variance must lie within the classes,
+_LEAST_SHARE = 0.2  # or in a small dataset this share of it
+# The share of a nuisance that the class explains, from which on a fit may warn.
+_CONFOUNDED = 0.1
+_TOLERABLE = 0.2  # at which a dense model on planted data loses two or three points
+_CHEAP = 0.1  # so many directions for each feature can be ignored without asking whether they are real
+
+NEEDS_A_MATRIX = (
+    "ignore= and nuisance= need a metric that can cancel one feature by another. GRLVQ and GLVQ weigh each feature by "
+    "itself, and so cannot ignore a direction. Use GMLVQ or LGMLVQ."
+)
 
 
-def require_a_full_metric(metric: type[Metric], argument: str) -> None:
-    if metric.is_diagonal:
-        raise ValueError(
-            f"{argument} needs a metric that can cancel one column by another. GRLVQ and GLVQ weigh each column by "
-            "itself, and so cannot ignore a direction. Use GMLVQ or LGMLVQ."
+# Ignoring directions.
+
+
+def orthonormal(rows: Array, least: float = 1e-12) -> Array:
+    _, sigma, axes = np.linalg.svd(rows, full_matrices=False)
+    return axes[sigma > least] * rows.any(axis=0)  # an empty column stays exactly empty
+
+
+def basis_of(directions: Array, scale: Array) -> Array:
+    """Return an orthonormal basis of the directions, for features divided by `scale`, which may be infinite."""
+    if not len(directions):
+        return directions
+    scaled = directions / scale
+    largest = np.abs(scaled).max(axis=1, keepdims=True)
+    return orthonormal(scaled / np.where(largest > 0, largest, 1))
+
+
+def project_out(rows: Array, axes: Array) -> Array:
+    """Remove the rows' parts along some orthonormal axes."""
+    return rows - rows @ axes.T @ axes if len(axes) else rows
+
+
+def require_dimensions(n_left: int) -> None:
+    if n_left <= 0:
+        raise NoVariance(
+            "The samples vary only along the directions to ignore, so nothing is left to tell the classes by. "
+            "Ignore fewer directions, or add features that can measure the shift, such as a reference."
         )
 
 
-def read_directions(ignore: ArrayLike | None, header: Header) -> Array | None:
-    """Return the directions as rows. If both they and the table have names, the names decide the order."""
-    if ignore is None:
-        return None
+@dataclass
+class InvariantTrainer(Trainer):
+    """Works in a span that leaves the `ignored` directions out, so that a solver needs no constraint."""
+
+    ignored: Array  # as rows in the user's units
+
+    def ignored_axes(self, space: Space) -> Array:
+        return basis_of(self.ignored, np.where(space.std > 0, space.scale, np.inf))
+
+    def choose_span(self, space: Space) -> Space:
+        return self.without_ignored(super().choose_span(space))
+
+    def without_ignored(self, space: Space) -> Space:
+        axes = self.ignored_axes(space)
+        if not len(axes):
+            return space
+        basis = orthonormal(project_out(space.from_span(np.eye(space.size)), axes), least=1e-5)
+        require_dimensions(len(basis))
+        # A short remnant has magnified its rounding errors.
+        return replace(space, basis=project_out(basis, axes))
+
+
+# Reading the directions, and the nuisance.
+
+
+def read_directions(ignore: Any, header: Header, *others: Array) -> Array:
+    """Return the given directions and any `others` as rows, each once. If there are names, they decide the order."""
     given = ignore.to_frame().T if isinstance(ignore, pd.Series) else as_pandas(ignore)
-    if isinstance(given, pd.DataFrame) and header.names and not isinstance(given.columns, pd.RangeIndex):
+    if (
+        isinstance(given, pd.DataFrame)
+        and header.names
+        and not isinstance(given.columns, pd.RangeIndex)
+    ):
         given = given.rename(columns=str)
         lacking = pd.Index(header.names).difference(given.columns, sort=False)
         if len(lacking):
-            raise ValueError(f"ignore has no entry for the column {lacking[0]!r}. Give zero if it does not move.")
+            raise ValueError(
+                f"ignore has no entry for the feature {lacking[0]!r}. Give zero if it does not move."
+            )
         if list(given.columns) != header.names:
             given = given[header.names]
-    if np.shape(given)[:1] == (0,):
-        return None
 
-    directions = np.atleast_2d(check_floats("ignore", given, 1, 2))
-    if directions.shape[1] != header.n_columns:
+    directions = np.empty((0, header.n_features_in))
+    if given is not None and np.shape(given)[:1] != (0,):
+        directions = np.atleast_2d(check_floats("ignore", given, 1, 2))
+    if directions.shape[1] != header.n_features_in:
         raise ValueError(
-            f"ignore needs a row for each direction, with an entry for each of the {header.n_columns} column(s) of X; "
-            f"got shape {np.shape(ignore)}. After a selection of columns, use a DataFrame for both, so that the "
+            f"ignore needs a row for each direction, with an entry for each of the {header.n_features_in} feature(s) "
+            f"of X; got shape {np.shape(ignore)}. After a selection of features, use a DataFrame for both, so that the "
             "names match them up."
         )
-    return directions
+    distinct = {row.tobytes(): row for row in np.vstack([directions, *others])}
+    return np.reshape(list(distinct.values()), (-1, header.n_features_in))
 
 
-def stacked(*parts: Array | None) -> Array | None:
-    """Return all the directions, each once."""
-    rows = {row.tobytes(): row for part in parts if part is not None for row in part}
-    return np.array(list(rows.values())) if rows else None
-
-
-def nuisance_table(nuisance: ArrayLike, n_rows: int) -> pd.DataFrame:
+def read_nuisance(nuisance: Any, n_samples: int) -> pd.DataFrame:
     """Return a column for each variable, which holds either categories or floats."""
-    given: Any = as_pandas(as_vector(unmasked(nuisance)))
+    given = as_pandas(unmasked(nuisance))
     if not isinstance(given, pd.DataFrame | pd.Series | pd.Categorical):
         given = np.asarray(given, dtype=object)
-    if given.ndim not in (1, 2) or len(given) != n_rows or not given.size:
+    if given.ndim not in (1, 2) or len(given) != n_samples or not given.size:
         raise ValueError(
-            f"nuisance must be a vector or a table with a row for each of the {n_rows} rows of X; "
+            f"nuisance must be a vector or a table with a row for each of the {n_samples} samples; "
             f"got shape {given.shape}."
         )
 
     frame = pd.DataFrame(given).reset_index(drop=True).infer_objects()
-    titles = [str(name) for name in frame.columns]
     if isinstance(frame.columns, pd.RangeIndex):
-        titles = ["nuisance"] if len(titles) == 1 else [f"nuisance {title}" for title in titles]
-    variables = [_variable(frame.iloc[:, i], title) for i, title in enumerate(titles)]
-    return pd.concat(variables, axis=1).set_axis(titles, axis=1)
-
-
-def _variable(column: pd.Series, title: str) -> pd.Series:
-    if column.dtype.kind in "mM":
-        raise ValueError(
-            f"The nuisance {title!r} holds dates. Give them as text for a batch on each day, or as numbers for a drift."
+        frame.columns = (
+            ["nuisance"] if frame.shape[1] == 1 else [f"nuisance {i}" for i in frame.columns]
         )
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    values = column.dropna().infer_objects()
-    if values.dtype.kind not in "iuf":
-        return column.astype("category")
+    return pd.concat(
+        [_variable(values) for _, values in frame.rename(columns=str).items()], axis=1
+    )
 
-    numbers = column.astype("Float64").astype(float)
+
+def _variable(values: pd.Series) -> pd.Series:
+    if values.dtype.kind in "mM":
+        raise ValueError(
+            f"The nuisance {values.name!r} holds dates. "
+            "Give them as text for a batch on each day, or as numbers for a drift."
+        )
+    observed = values.dropna().infer_objects()
+    if observed.dtype.kind not in "iuf":
+        return values.astype("category")
+    numbers = values.astype("Float64").astype(float)
     if np.isinf(numbers).any():
-        raise ValueError(f"The nuisance {title!r} is infinite in row {np.isinf(numbers).argmax()}. Give NaN for a gap.")
-    return numbers.astype("category") if _are_codes(values.to_numpy(float)) else numbers
-
-
-def _are_codes(values: Array) -> bool:
-    """Whether numbers only name categories: they are whole, recur, and are few or count up from 0 or 1."""
-    levels = np.unique(values)
-    are_whole = (levels == levels.round()).all()
-    recur = len(levels) <= len(values) / 2
-    count_up = (np.diff(levels) == 1).all() and 1 in levels[:2]
-    return bool(are_whole and recur and (len(levels) <= _MOST_CODES or count_up))
-
-
-def read_nuisance(nuisance: ArrayLike, n_rows: int) -> Nuisance:
-    parts = []
-    titles: list[str] = []
-    for title, column in nuisance_table(nuisance, n_rows).items():
-        part = _indicators(column, title) if column.dtype == "category" else column.to_numpy()[:, None]
-        parts.append(part)
-        titles += [title] * part.shape[1]
-    return Nuisance(np.hstack(parts), titles)
-
-
-def _indicators(column: pd.Series, title: str) -> Array:
-    codes = column.cat.remove_unused_categories().cat.codes.to_numpy()[:, None]
-    n_categories = int(codes.max()) + 1
-    if n_categories > max(len(codes) / 2, 2):
         raise ValueError(
-            f"The nuisance {title!r} has {n_categories} categories in {len(codes)} rows, too many to learn a shift "
-            "for each. If it is a measurement, give it as numbers. If it names the patient, pass it as groups."
+            f"The nuisance {values.name!r} is infinite in sample {np.isinf(numbers).argmax()}. "
+            "Give NaN if it is unknown."
         )
-    return np.where(codes < 0, np.nan, codes == np.arange(1, max(n_categories, 2)))
+
+    # Numbers only name categories if they are whole, recur, and are few or count up from 0 or 1.
+    levels = np.unique(numbers.dropna())
+    count_up = (np.diff(levels) == 1).all() and 1 in levels[:2]
+    are_codes = (
+        (levels % 1 == 0).all()
+        and len(levels) <= len(observed) / 2
+        and (len(levels) <= _MOST_CODES or count_up)
+    )
+    return numbers.astype("category") if are_codes else numbers
+
+
+def design_matrix(nuisance: Any, n_samples: int) -> pd.DataFrame:
+    """Return a column for each covariate, and for each category but the first, named after its variable."""
+    parts = []
+    for name, values in read_nuisance(nuisance, n_samples).items():
+        part = values.to_numpy()[:, None]
+        if values.dtype == "category":
+            codes = values.cat.remove_unused_categories().cat.codes.to_numpy(int)[:, None]
+            n_categories = codes.max() + 1
+            if n_categories > max(n_samples / 2, 2):
+                raise ValueError(
+                    f"The nuisance {name!r} has {n_categories} categories in {n_samples} samples, too many to learn a "
+                    "shift for each. If it is a measurement, give it as numbers. "
+                    "If it names the patient, pass it as groups."
+                )
+            part = np.where(codes < 0, np.nan, codes == np.arange(1, max(n_categories, 2)))
+        parts.append(pd.DataFrame(part, columns=[name] * part.shape[1]))
+    return pd.concat(parts, axis=1)
+
+
+# Learning the directions.
+
+
+def learn_directions(
+    nuisance: Any, data: Data, standardizer: Standardizer, options: Options, is_auto: bool
+) -> Array:
+    """Return the directions in which the nuisance moves the samples of one class, as rows in the user's units."""
+    if nuisance is None:
+        return np.empty((0, data.header.n_features_in))
+    if options.metric.is_diagonal:
+        raise ValueError(NEEDS_A_MATRIX)
+    assert data.is_usable is not None
+    design = design_matrix(nuisance, len(data.is_usable))[data.is_usable]
+    is_known = design.notna().all(axis=1).to_numpy()
+    design = design[is_known]
+    samples = data.samples[is_known]
+    share, name = check_confounding(samples, design)
+
+    # Each feature adds an error to a learned direction, and under confounding a dense model reads them all.
+    n_features = np.count_nonzero(standardizer.std)
+    is_dense = not isinstance(options.penalty, Sparse) or (options.metric.is_local and is_auto)
+    if (
+        is_dense
+        and share >= _CONFOUNDED
+        and share * n_features >= _TOLERABLE * (1 - share) * len(design)
+    ):
+        warnings.warn(
+            f"The nuisance {name!r} goes with the class, and the samples are too few to learn its effect on "
+            f"{n_features} features well, so much of it may stay in the model. "
+            'GMLVQ with penalty="auto" or "sparse" suffers far less.',
+            stacklevel=3,
+        )
+
+    samples = replace(samples, X=standardizer.transform(samples.X))
+    effects = effects_on(samples, design.to_numpy())
+    effects = effects[effects.any(axis=1)]
+    if len(effects) > _CHEAP * n_features:
+        effects = _beyond_chance(effects, samples, design.to_numpy())
+    return effects * standardizer.std
+
+
+def within_classes(values: Array, samples: Samples) -> Array:
+    """Subtract each sample's class mean, and scale it so that sums of squares are weighted."""
+    weights = np.bincount(samples.y, samples.weight)
+    means = (
+        sums_by(samples.y, len(weights), values, samples.weight)
+        / np.where(weights > 0, weights, 1)[:, None]
+    )
+    return (values - means[samples.y]) * np.sqrt(samples.weight / weights.sum())[:, None]
+
+
+def effects_on(samples: Samples, design: Array) -> Array:
+    """Return the coefficients of the regression of the features on the design, with the class held fixed."""
+    within = within_classes(design, samples)
+    sizes = np.linalg.norm(within, axis=0)
+    sizes[sizes <= _ROUNDING * np.abs(design).max(axis=0)] = np.inf  # a constant has no effect
+    effects = np.linalg.pinv(within / sizes, rtol=_ROUNDING) @ within_classes(
+        samples.X, samples
+    )
+    effects[np.abs(effects) < _ROUNDING] = 0  # or rounding errors would count as a direction
+    return effects / sizes[:, None]
+
+
+def check_confounding(samples: Samples, design: pd.DataFrame) -> tuple[float, str]:
+    """Return the greatest share of any combination of the nuisances that the class explains, and its main part."""
+    if not len(design):
+        raise ValueError(
+            "The nuisance is missing in every usable sample, so its effect cannot be learned."
+        )
+    design = design.loc[:, np.ptp(design.to_numpy(), axis=0) > 0]
+    if design.empty:
+        return 0.0, ""
+
+    as_one_class = replace(samples, y=np.zeros_like(samples.y))
+    scores = design.to_numpy() / np.linalg.norm(
+        within_classes(design.to_numpy(), as_one_class), axis=0
+    )
+    _, sigma, axes = np.linalg.svd(within_classes(scores, as_one_class), full_matrices=False)
+    whitening = axes[sigma > _ROUNDING].T / sigma[sigma > _ROUNDING]
+    _, unexplained, combinations = np.linalg.svd(
+        within_classes(scores, samples) @ whitening, full_matrices=False
+    )
+    share = 1 - unexplained[-1] ** 2
+    name = design.columns[np.abs(whitening @ combinations[-1]).argmax()]
+    if 1 - share < min(_LEAST_SAMPLES / len(design), _LEAST_SHARE):
+        raise ValueError(
+            f"The nuisance {name!r} cannot be told from the class, which explains {share:.0%} of it, or of some of "
+            "its categories. So no analysis can say which of the two moves the features, and ignoring one would remove "
+            "the other. It takes samples that share the nuisance and differ in class, such as cases and controls from "
+            "the same site."
+        )
+    return share, name
+
+
+def _beyond_chance(effects: Array, samples: Samples, design: Array) -> Array:
+    """Keep the combinations of the effects that correlate with the features more than chance would let them.
+
+    Each direction costs the model a dimension, and twenty batches may all move the samples along one.
+    """
+    residuals = within_classes(samples.X, samples)
+    n_free = max(len(samples.y) - len(np.unique(samples.y)), 1)
+    a = np.count_nonzero(residuals.any(axis=0)) / n_free
+    b = len(effects) / n_free
+    if a + b > 0.5:  # too few samples to tell
+        return effects
+
+    within = within_classes(design, samples)
+    of_nuisance = orth(
+        within / np.maximum(np.linalg.norm(within, axis=0), _ROUNDING), _ROUNDING
+    )
+    combinations, correlations, _ = np.linalg.svd(
+        of_nuisance.T @ orth(residuals, _ROUNDING), full_matrices=False
+    )
+    # The greatest canonical correlation of large random datasets.
+    by_chance = np.sqrt(a * (1 - b)) + np.sqrt(b * (1 - a))
+    is_real = correlations > by_chance
+    if is_real.sum() == len(effects):
+        return effects
+    return (of_nuisance @ combinations[:, is_real]).T @ residuals

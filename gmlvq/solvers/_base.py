@@ -10,16 +10,14 @@ from numpy.typing import ArrayLike
 
 from .._core import Array
 from .._core.checks import check_floats, check_integer, check_number
-from .._core.threads import computing
 
 Function = Callable[[Array], tuple[float, Array]]  # from θ to the value and the gradient
-Callback = Callable[[Array, float], object]  # is told θ and its cost
 Steps = Generator[tuple[Array, float], None, str]
-WINDOW = 5  # iterations, over which a change of the cost is measured
+_WINDOW = 5  # iterations, over which a change of the cost is measured
 
 
 class DivergenceError(ArithmeticError):
-    """A run has left the region where its parameters mean anything. The message names the rate to lower."""
+    """A run has left the region where its parameters mean anything. The message names the rates to lower."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,13 @@ class Solver(ABC):
     wants_whitening: ClassVar[bool] = False
     #: Whether a run is meant to end by itself. An estimator then warns if `max_iter` cuts it off.
     converges: ClassVar[bool] = False
-    #: Whether it calls :meth:`Objective.examples`, so that an estimator refuses a Dask array at once.
+    #: Whether it calls :meth:`Objective.examples`, so that an estimator refuses what that cannot serve.
     needs_examples: ClassVar[bool] = False
 
     @abstractmethod
-    def steps(self, objective: Any, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
+    def steps(
+        self, objective: Any, theta: Array, max_iter: int, rng: np.random.Generator
+    ) -> Steps:
         """Yield θ and its cost at the start and after each iteration; return a reason to stop early."""
 
     def tuned(self, objective: Any, theta: Array, rng: np.random.Generator) -> "Solver":
@@ -79,7 +79,7 @@ class Solver(ABC):
         *,
         max_iter: int | None = None,
         tol: float = 0.0,
-        callback: Callback | None = None,
+        callback: Callable[[Array, float], object] | None = None,
         random_state: int | np.random.Generator | None = None,
     ) -> Result:
         """Minimise `objective` from the vector `start`.
@@ -98,48 +98,48 @@ class Solver(ABC):
             Called with θ and its cost at the start and after each iteration. As in SciPy, it
             can end the run by raising `StopIteration`, whose argument becomes the message.
         random_state : int or Generator, optional
-            Orders the examples for the stochastic solvers.
+            Orders the samples for the stochastic solvers.
 
         Returns
         -------
         Result
         """
-        if max_iter is None:
-            max_iter = self.default_max_iter
-        max_iter = check_integer("max_iter", max_iter, 0)
+        max_iter = (
+            self.default_max_iter
+            if max_iter is None
+            else check_integer("max_iter", max_iter, 0)
+        )
         tol = check_number("tol", tol, least=0)
         theta = check_floats("start", start, 1).copy()
         rng = np.random.default_rng(random_state)
 
         history: list[float] = []
-        with computing():
+        with np.errstate(all="ignore"):  # a trial step may overflow, and is then rejected
             solver = self.tuned(objective, theta, rng)
             steps = solver.steps(objective, theta, max_iter, rng)
-            while True:
-                try:
+            try:
+                while len(history) <= max_iter:
                     theta, cost = next(steps)
-                except StopIteration as stop:
-                    return Result(theta, np.array(history), True, stop.value, solver)
-                if not history and not np.isfinite(cost):
-                    raise ValueError(
-                        f"The cost at the start is {cost}. Either the distances overflow, so that the data need "
-                        "standardising, or the log-determinant penalty meets a starting Ω with dependent rows."
-                    )
-                history.append(cost)
-                try:
+                    if not history and not np.isfinite(cost):
+                        raise ValueError(
+                            f"The cost at the start is {cost}. Either the distances overflow, so that the data need "
+                            "standardising, or the penalty rules the initial Ω out, as the log-determinant does if its "
+                            "rows are dependent."
+                        )
+                    history.append(cost)
                     if callback is not None:
                         callback(theta, cost)
-                except StopIteration as stop:
-                    return Result(theta, np.array(history), True, stop.value or "the callback ended it", solver)
-                if recent_change(history) < tol:
-                    return Result(theta, np.array(history), True, f"the cost changed by less than tol={tol:g}", solver)
-                if len(history) > max_iter:
-                    return Result(theta, np.array(history), False, f"max_iter={max_iter} was reached", solver)
-
-
-def recent_change(history: list[float]) -> float:
-    """Return how far the cost has moved in the last few iterations, or infinity before there were so many."""
-    if len(history) <= WINDOW:
-        return np.inf
-    recent = history[-WINDOW - 1 :]
-    return max(recent) - min(recent)
+                    recent = history[-_WINDOW - 1 :]
+                    if len(recent) > _WINDOW and max(recent) - min(recent) < tol:
+                        raise StopIteration(f"the cost changed by less than tol={tol:g}")
+            except StopIteration as stop:
+                return Result(
+                    theta,
+                    np.array(history),
+                    True,
+                    stop.value or "the callback ended it",
+                    solver,
+                )
+        return Result(
+            theta, np.array(history), False, f"max_iter={max_iter} was reached", solver
+        )

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core import Array
 from .._core.checks import check_integer, check_number
+from .._core.objective import Objective
 from ._base import DivergenceError, Solver, Steps
-from ._objective import Objective
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,9 @@ class Waypoint(Solver):
         check_integer("waypoints", self.waypoints, 2)
         check_number("shrink", self.shrink, above=check_number("grow", self.grow, least=1))
 
-    def steps(self, objective: Objective, theta: Array, max_iter: int, rng: np.random.Generator) -> Steps:
+    def steps(
+        self, objective: Objective, theta: Array, max_iter: int, rng: np.random.Generator
+    ) -> Steps:
         blocks = objective.blocks
         lengths = np.array([self.step_prototypes, self.step_omega], dtype=float)
         trail: deque[Array] = deque(maxlen=self.waypoints)
@@ -55,7 +57,9 @@ class Waypoint(Solver):
             trail.append(theta)
             stepped = theta.copy()
             for block, length in zip(blocks, lengths, strict=False):
-                stepped[block] -= length * gradient[block] / (np.linalg.norm(gradient[block]) or 1)
+                stepped[block] -= (
+                    length * gradient[block] / (np.linalg.norm(gradient[block]) or 1)
+                )
             theta = stepped = objective.normalized(stepped)
             cost, gradient = objective(theta)
 
@@ -72,4 +76,6 @@ class Waypoint(Solver):
                     cost, gradient = objective(theta)
                 lengths *= self.grow
             if not np.isfinite(cost):
-                raise DivergenceError(f"The cost became {cost}. Lower step_prototypes={self.step_prototypes:g}.")
+                raise DivergenceError(
+                    f"The cost became {cost}. Lower step_prototypes={self.step_prototypes:g}."
+                )

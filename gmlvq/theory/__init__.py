@@ -5,8 +5,20 @@ Functions that take ``(X, y, prototypes, prototype_labels, omega, gamma)`` read 
 :func:`weights` and :func:`combination_prototypes` also take local matrices.
 """
 
-from ._derivatives import combination_prototypes, hessian, hessian_vector_product, pseudo_covariances, weights
-from ._projections import normalize, project_omega, project_prototypes, symmetric_root, unique_form
+from ._derivatives import (
+    combination_prototypes,
+    hessian,
+    hessian_vector_product,
+    pseudo_covariances,
+    weights,
+)
+from ._projections import (
+    normalize,
+    project_omega,
+    project_prototypes,
+    symmetric_root,
+    unique_form,
+)
 from ._stationarity import Stationarity, stationarity
 
 __all__ = [

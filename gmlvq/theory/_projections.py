@@ -15,7 +15,9 @@ def row_space(matrix: Array, rtol: float) -> Array:
 def _alike(name: str, array: ArrayLike, omega: Array, ndim: int = 2) -> Array:
     array = check_floats(name, array, ndim)
     if array.shape[-1] != omega.shape[1]:
-        raise ValueError(f"{name} has shape {array.shape}, but omega has {omega.shape[1]} columns.")
+        raise ValueError(
+            f"{name} has shape {array.shape}, but omega has {omega.shape[1]} columns."
+        )
     return array
 
 
@@ -40,8 +42,10 @@ def symmetric_root(omega: ArrayLike) -> Array:
     return (Vt.T * sigma) @ Vt
 
 
-def project_omega(X: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol: float = 1e-6) -> Array:
-    """Project the rows of Ω on the span of the rows of X: about their mean, or if not `centred` as they are.
+def project_omega(
+    X: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol: float = 1e-6
+) -> Array:
+    """Project the rows of Ω on the span of the samples X: about their mean, or if not `centred` as they are.
 
     A singular value below `rtol` times the largest counts as zero, here and in the other projections.
     """
@@ -52,7 +56,11 @@ def project_omega(X: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol:
 
 
 def project_prototypes(
-    prototypes: ArrayLike, omega: ArrayLike, centre: ArrayLike | None = None, *, rtol: float = 1e-6
+    prototypes: ArrayLike,
+    omega: ArrayLike,
+    centre: ArrayLike | None = None,
+    *,
+    rtol: float = 1e-6,
 ) -> Array:
     """Move each prototype along the null space of Ω, to the point nearest to `centre` or else to the origin."""
     omega = check_floats("omega", omega, 2)
@@ -63,7 +71,12 @@ def project_prototypes(
 
 
 def unique_form(
-    X: ArrayLike, prototypes: ArrayLike, omega: ArrayLike, *, centred: bool = True, rtol: float = 1e-6
+    X: ArrayLike,
+    prototypes: ArrayLike,
+    omega: ArrayLike,
+    *,
+    centred: bool = True,
+    rtol: float = 1e-6,
 ) -> tuple[Array, Array]:
     """Apply all four projections, that on the span of the data first, and return the prototypes and Ω.
 

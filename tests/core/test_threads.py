@@ -6,12 +6,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Event, current_thread
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gmlvq import GMLVQ
-from gmlvq._core.threads import both, computing, shared_out
+from gmlvq._core.blocks import map_blocks
+from gmlvq._estimators.parallel import computing
 from gmlvq.solvers import LBFGS
 from reference import blobs
 
@@ -45,42 +47,30 @@ def test_the_model_does_not_depend_on_the_number_of_threads(shape):
     assert_array_equal(*results)
 
 
-def test_threads_share_the_work_and_keep_its_order():
-    meeting = Barrier(2, timeout=30)  # the first two items finish only if two threads hold them at once
-
-    def square(i):
-        if i < 2:
-            meeting.wait()
-        return i * i
-
-    with threadpool_limits(2, "blas"), computing():
-        assert shared_out(square, range(9)) == [i * i for i in range(9)]
-
-
-def test_two_functions_run_at_once_and_the_first_stays_in_this_thread():
+def in_two_threads(function):
+    """Map a function over two blocks, which finish only if two threads hold them at once."""
     meeting = Barrier(2, timeout=30)
 
-    def whose_turn():
+    def together(block):
         meeting.wait()
-        return current_thread()
+        return function(block[:, 0])
 
     with threadpool_limits(2, "blas"), computing():
-        first, second = both(whose_turn, whose_turn, at_once=True)
-        assert first is current_thread() is not second
-        with pytest.raises(ZeroDivisionError):
-            both(list, lambda: 1 / 0, at_once=True)
+        return map_blocks(np.arange(10_000.0)[:, None], together)
+
+
+def test_threads_share_the_work_and_keep_its_order():
+    assert_array_equal(in_two_threads(np.square), np.arange(10_000) ** 2)
 
 
 def test_an_error_in_a_helper_thread_reaches_the_caller():
-    meeting = Barrier(2, timeout=30)
-
-    def fail_in_the_helper(_):
-        meeting.wait()
+    def fail_in_the_helper(values):
         if current_thread().name.startswith("gmlvq"):
             raise OverflowError
+        return values
 
-    with threadpool_limits(2, "blas"), computing(), pytest.raises(OverflowError):
-        shared_out(fail_in_the_helper, range(2))
+    with pytest.raises(OverflowError):
+        in_two_threads(fail_in_the_helper)
 
 
 @pytest.fixture

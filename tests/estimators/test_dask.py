@@ -100,8 +100,11 @@ def test_the_table_is_never_gathered(client, monkeypatch):
         (lambda table: GMLVQ().partial_fit(table, y), "in memory"),
         (lambda table: GMLVQ().fit(table[table[:, 0] > 0], y), "compute_chunk_sizes"),
         (lambda table: GMLVQ().fit(table, y[1:]), r"y must .* \(600,\)"),
-        (lambda table: GMLVQ().fit(da.where(table == X[444, 2], np.inf, table), y), "Column 2 holds inf in row 444"),
-        (lambda table: GMLVQ().fit(X, y).predict(da.where(table == X[444, 2], np.inf, table)).compute(), "row 444"),
+        (
+            lambda table: GMLVQ().fit(da.where(table == X[444, 2], np.inf, table), y),
+            "Feature 2 holds inf in sample 444",
+        ),
+        (lambda table: GMLVQ().fit(X, y).predict(da.where(table == X[444, 2], np.inf, table)).compute(), "sample 444"),
     ],
 )
 def test_refusals(attempt, message):
@@ -121,9 +124,9 @@ def test_a_dask_frame_with_flags_and_gaps_and_a_dask_series_of_labels():
     assert_array_equal(model.feature_names_in_, frame.columns)
     assert_array_equal(model.predict(spread).compute(), expected.predict(frame))
     assert_same_model(GMLVQ(**SHORT).fit(spread.to_dask_array(lengths=True), labels), expected, 1e-8)
-    with pytest.raises(ValueError, match="Column 0 is 'count'"):
+    with pytest.raises(ValueError, match="same order"):
         model.predict(spread[list(frame)[::-1]])
-    with pytest.raises(ValueError, match="Column 'day' holds dates"):
+    with pytest.raises(ValueError, match="Feature 'day' holds dates"):
         GMLVQ().fit(dd.from_pandas(frame.assign(day=pd.Timestamp("2020")), npartitions=2), labels)
 
 
@@ -145,8 +148,9 @@ def test_the_fit_survives_the_loss_of_a_worker(client):
         def steps(self, *args):
             steps = super().steps(*args)
             yield next(steps)
-            lost.append(max(held := client.has_what(), key=lambda worker: len(held[worker])))
-            client.run(os._exit, 1, workers=lost, on_error="ignore")
+            cluster = distributed.get_client()
+            lost.append(max(held := cluster.has_what(), key=lambda worker: len(held[worker])))
+            cluster.run(os._exit, 1, workers=lost, on_error="ignore")
             return (yield from steps)
 
     model = GMLVQ(**SHORT, solver=LosesAWorker()).fit(da.from_array(X, 150), y)

@@ -84,7 +84,7 @@ def test_an_explanation_names_the_telling_column():
     model = GMLVQ().set_output(transform="pandas").fit(frame, X[:, 2] > 7.1)
     features = model.explain(frame.iloc[X[:, 2].argmax()].replace(X[X[:, 2].argmax(), 0], np.nan)).features
     assert features.index[0] == "c" and np.isnan(features.loc["a", "value"])
-    with pytest.raises(ValueError, match="one row"):
+    with pytest.raises(ValueError, match="one sample"):
         model.explain(frame)
 
 
@@ -110,3 +110,22 @@ def test_the_defaults_compete_with_logistic_regression():
         for model in (GMLVQ(), make_pipeline(StandardScaler(), LogisticRegression()))
     )
     assert ours < theirs + 0.02
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("shape", [(90, 4), (12, 30)], ids=["tall", "wide"])
+def test_the_eigenvectors_are_orthonormal_and_belong_to_the_eigenvalues(kind, shape):
+    model = kind().fit(*blobs(*shape))
+    vectors, values = model.eigenvectors_, model.eigenvalues_[..., None]
+    assert_allclose(vectors @ model.lambda_, values * vectors, atol=1e-12)
+    assert_allclose(vectors @ vectors.mT - np.eye(vectors.shape[-2]), 0, atol=1e-12)
+    assert_allclose(np.sqrt(values) * vectors, model.omega_, atol=1e-12)
+
+
+@pytest.mark.parametrize("counts", [[2, 1, 3], (2, 1, 3), np.array([2, 1, 3]), pd.Series({"c": 3, "a": 2, "b": 1})])
+def test_a_list_of_prototype_counts_follows_the_sorted_classes(counts):
+    samples, numbers = blobs()
+    labels = np.array(["c", "a", "b"])[numbers]
+    assert GMLVQ(prototypes_per_class=counts).fit(samples, labels).prototype_labels_.tolist() == list("aabccc")
+    with pytest.raises(ValueError, match="prototypes_per_class.*(each of the classes|got None)"):
+        GMLVQ(prototypes_per_class=counts[:2]).fit(samples, labels)

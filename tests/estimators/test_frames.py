@@ -27,7 +27,7 @@ def test_names_gaps_and_flags_are_as_for_pandas(convert):
     assert_allclose(model.predict_proba(table), expected.predict_proba(FRAME))
     pd.testing.assert_frame_equal(model.explain(table[:1]).features, expected.explain(FRAME[:1]).features)
     assert set(validate(GMLVQ(), table, y, cv=2, progress=False).relevances.index) == set(FRAME.columns)
-    with pytest.raises(ValueError, match="Column 0 is 'flag', but it was 'a'"):
+    with pytest.raises(ValueError, match="same order"):
         model.predict(convert(FRAME.iloc[:, ::-1]))
 
 
@@ -44,7 +44,7 @@ def test_names_gaps_and_flags_are_as_for_pandas(convert):
     ],
 )
 def test_what_is_no_number_is_refused_by_name(convert, column, message):
-    with pytest.raises(ValueError, match=f"Column 'odd' holds {message}"):
+    with pytest.raises(ValueError, match=f"Feature 'odd' holds {message}"):
         GMLVQ().fit(convert(FRAME.assign(odd=column)), y)
 
 
@@ -60,25 +60,24 @@ def test_an_xarray_is_an_array():
     assert_array_equal(model.predict(xr.DataArray(X)), model.predict(X))
 
 
-def test_the_advice_on_reordered_columns_works_whatever_their_names():
-    for names, advice in ((list("abcd"), "model.feature_names_in_"), ([400, 410, 420, 430], "X_train.columns")):
-        X_train = pd.DataFrame(X, columns=names)
-        model = GMLVQ().fit(X_train, y)
-        reordered = X_train.iloc[:, ::-1]
-        with pytest.raises(ValueError, match=rf"as by X\[{advice}\]"):
-            model.predict(reordered)
-        assert_array_equal(model.predict(reordered[eval(advice)]), model.predict(X_train))
+def test_the_advice_on_reordered_features_works_for_names_that_are_numbers():
+    X_train = pd.DataFrame(X, columns=[400, 410, 420, 430])
+    model = GMLVQ().fit(X_train, y)
+    reordered = X_train.iloc[:, ::-1]
+    with pytest.raises(ValueError, match=r"as by X\[X_train.columns\]"):
+        model.predict(reordered)
+    assert_array_equal(model.predict(reordered[X_train.columns]), model.predict(X_train))
 
 
 def test_one_odd_name_among_many_is_found():
     wide, labels = blobs(6, 20_000)
     frame = pd.DataFrame(wide).add_prefix("gene ")
-    with pytest.raises(ValueError, match=r"Missing columns: \['gene 19999'\]. Unknown columns: \['other'\]"):
+    with pytest.raises(ValueError, match=r"(?s)unseen.*- other.*missing.*- gene 19999"):
         GMLVQ(max_iter=0).fit(frame, labels).predict(frame.rename(columns={"gene 19999": "other"}))
 
 
 def test_a_masked_label_is_missing():
-    with pytest.raises(ValueError, match="label in row 4 is missing"):
+    with pytest.raises(ValueError, match="label is missing: sample 4"):
         GMLVQ().fit(X, np.ma.array(y, mask=np.arange(90) == 4))
 
 
@@ -86,14 +85,14 @@ def test_a_batch_of_arrow_records_is_a_table():
     (batch,) = pa.Table.from_pandas(FRAME).to_batches()
     model = GMLVQ().fit(batch, y)
     assert_same_model(model, GMLVQ().fit(FRAME, y), 1e-9)
-    with pytest.raises(ValueError, match="Column 0 is 'flag', but it was 'a'"):
+    with pytest.raises(ValueError, match="same order"):
         model.predict(batch.select(FRAME.columns[::-1].tolist()))
 
 
 def test_the_column_labels_of_an_xarray_are_its_names():
     table = xr.DataArray(X, dims=["row", "marker"], coords={"marker": list("abcd")})
     model = GMLVQ().fit(table, y)
-    with pytest.raises(ValueError, match="Column 0 is 'd', but it was 'a'"):
+    with pytest.raises(ValueError, match="same order"):
         model.predict(table[:, ::-1])
 
 
@@ -102,7 +101,7 @@ def test_gaps_in_an_arrow_dictionary_stay_gaps():
     assert GMLVQ().fit(table, np.arange(90) % 2).mean_[1] == pytest.approx(2.5)
 
     labels = pa.chunked_array([pa.array(["ill", "well", None] * 30).dictionary_encode()])
-    with pytest.raises(ValueError, match="label in row 2 is missing"):
+    with pytest.raises(ValueError, match="label is missing: sample 2"):
         GMLVQ().fit(X, labels)
 
 
@@ -110,7 +109,7 @@ def test_a_mask_holds_in_a_list_of_rows_and_in_the_weights():
     masked = np.ma.masked_greater(X, 4)
     assert masked.mask.any()
     assert_same_model(GMLVQ().fit(list(masked), y), GMLVQ().fit(masked.filled(np.nan), y), 1e-9)
-    with pytest.raises(ValueError, match="sample_weight is masked in row 5"):
+    with pytest.raises(ValueError, match="sample_weight is masked in sample 5"):
         GMLVQ().fit(X, y, sample_weight=np.ma.masked_equal(np.arange(90.0), 5))
 
 

@@ -159,18 +159,18 @@ def test_the_callers_arrays_are_never_changed(model, solver):
 @pytest.mark.parametrize(
     ("table", "labels", "message"),
     [
-        (FRAME.assign(b="1,5"), y, "Column 'b' holds text, such as '1,5'.*decimal=','"),
-        (FRAME.assign(b=["1"] * 89 + ["<0.1"]), y, "'<0.1' in row 89"),
-        (FRAME.assign(b=pd.Categorical(["f", "m"] * 45)), y, "Column 'b'.*one-hot"),
-        (FRAME.assign(b=pd.Timestamp(0)), y, "Column 'b' holds dates"),
-        (FRAME.replace(X[5, 2], -np.inf), y, "Column 'c' holds -inf in row 5. Replace"),
-        (X, np.r_[y[:-1], np.nan], "label in row 89 is missing"),
-        (X, ["a", "b", None] * 30, "label in row 2 is missing"),
-        (X, ["a", "b", np.nan] * 30, "label in row 2 is missing"),
-        (X, pd.array([0, 1, pd.NA] * 30), "label in row 2 is missing"),
-        (X, ["a", "b", 1] * 30, "mixes text .* row 2"),
+        (FRAME.assign(b="1,5"), y, "Feature 'b' holds text, such as '1,5'.*decimal=','"),
+        (FRAME.assign(b=["1"] * 89 + ["<0.1"]), y, "'<0.1' in sample 89"),
+        (FRAME.assign(b=pd.Categorical(["f", "m"] * 45)), y, "Feature 'b'.*one-hot"),
+        (FRAME.assign(b=pd.Timestamp(0)), y, "Feature 'b' holds dates"),
+        (FRAME.replace(X[5, 2], -np.inf), y, "Feature 'c' holds -inf in sample 5. Replace"),
+        (X, np.r_[y[:-1], np.nan], "label is missing: sample 89"),
+        (X, ["a", "b", None] * 30, "label is missing: sample 2"),
+        (X, ["a", "b", np.nan] * 30, "label is missing: sample 2"),
+        (X, pd.array([0, 1, pd.NA] * 30), "label is missing: sample 2"),
+        (X, ["a", "b", 1] * 30, "mixes text .* sample 2"),
         (X, y + 0.5, "continuous"),
-        (X, y[1:], "90 rows, but y has 89"),
+        (X, y[1:], "90 samples, but y has 89"),
         (X, 0 * y, "only one class"),
         (0 * X + 0.1, y, "constant"),
     ],
@@ -190,16 +190,16 @@ def test_more_prototypes_than_rows():
 )
 def test_columns_are_checked_in_prediction(method):
     call, row = getattr(GMLVQ().fit(FRAME, y), method), FRAME[:1]
-    with pytest.raises(ValueError, match="Column 0 is 'b', but it was 'a'.*reorder"):
+    with pytest.raises(ValueError, match="same order"):
         call(row[list("bacd")])
-    with pytest.raises(ValueError, match=r"Missing columns: \['a'\]. Unknown columns: \['A'\]"):
+    with pytest.raises(ValueError, match=r"(?s)unseen.*- A.*missing.*- a"):
         call(row.rename(columns={"a": "A"}))
-    with pytest.raises(ValueError, match="Column 'c' holds inf in row 0"):
+    with pytest.raises(ValueError, match="Feature 'c' holds inf in sample 0"):
         call(row.assign(c=np.inf))
 
 
 def test_a_repeated_column_is_refused():
-    with pytest.raises(ValueError, match="5 columns, but there were 4"):
+    with pytest.raises(ValueError, match="unique column names|5 features"):
         GMLVQ().fit(FRAME, y).predict(FRAME[list("abcda")])
 
 

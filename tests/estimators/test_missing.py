@@ -46,12 +46,12 @@ def test_a_column_missing_in_a_class_or_altogether(model):
 
 def test_an_empty_row_is_left_out_of_training_and_refused_in_prediction():
     table = np.insert(X, 7, np.nan, axis=0)
-    with pytest.warns(UserWarning, match="row 7") as caught:
+    with pytest.warns(UserWarning, match="sample 7") as caught:
         model = GMLVQ().fit(table, np.insert(y, 7, 0))
     assert caught[0].filename == __file__
     assert_same_model(model, GMLVQ().fit(X, y))
     for method in (model.predict, model.predict_proba, model.transform):
-        with pytest.raises(ValueError, match="Row 7 has no measurement"):
+        with pytest.raises(ValueError, match="Sample 7 has no measurement"):
             method(table)
 
 

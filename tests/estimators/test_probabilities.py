@@ -58,7 +58,7 @@ def test_neither_a_start_from_the_same_rows_nor_copies_of_rows_leak():
 
 
 def test_an_unknown_calibration_is_refused():
-    with pytest.raises(ValueError, match="calibration must be 'auto', 'held-out' or 'training'; got False"):
+    with pytest.raises(ValueError, match="calibration must be one of .*'training'.; got False"):
         GMLVQ(calibration=False).fit(X, y)
 
 
@@ -162,9 +162,12 @@ WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        (WINE[:1].assign(magnesium=127_000), "1 of 1 row.*'magnesium' is 127000 in row 0, but ran from 70 to 162"),
-        (WINE[:1] / 1000, "1 of 1 row"),
-        (WINE[:20].assign(alcohol=WINE["alcohol"] / 2), "20 of 20 row.*'alcohol'"),
+        (
+            WINE[:1].assign(magnesium=127_000),
+            "1 of 1 sample.*'magnesium' is 127000 in sample 0, but ran from 70 to 162",
+        ),
+        (WINE[:1] / 1000, "1 of 1 sample"),
+        (WINE[:20].assign(alcohol=WINE["alcohol"] / 2), "20 of 20 sample.*'alcohol'"),
     ],
     ids=["one value", "a whole row", "a whole column"],
 )
@@ -194,11 +197,11 @@ def test_a_sparse_model_notices_what_it_lacks():
     model = GMLVQ(penalty="sparse").fit(table, labels)
     relevances = model.feature_importances_
     without_any = np.where(relevances > 0, np.nan, table)
-    with pytest.raises(ValueError, match="Row 0 has no measurement of any feature that the model uses"):
+    with pytest.raises(ValueError, match="Sample 0 has no measurement of any feature that the model uses"):
         model.predict(without_any)
 
     table[5, np.argsort(-relevances)[:6]] = np.nan
-    with pytest.warns(UserWarning, match=f"1 of 569 sample.*Row 5 lacks .* 'x{relevances.argmax()}'"):
+    with pytest.warns(UserWarning, match=f"1 of 569 sample.*Sample 5 lacks .* 'x{relevances.argmax()}'"):
         model.predict(table)
     with warnings.catch_warnings(action="error"):
         model.set_params(empty_rows="mean")

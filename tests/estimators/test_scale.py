@@ -1,13 +1,15 @@
 """Memory: wide and tall tables, and requests that cannot fit."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 from numpy.testing import assert_allclose
 
 from gmlvq import GMLVQ, GRLVQ, LGMLVQ
-from gmlvq._core import memory, threads
+from gmlvq._estimators.parallel import computing
 from reference import MODELS, blobs
 
 
@@ -52,7 +54,7 @@ def test_training_in_the_span_is_training_on_all_columns():
 def test_tall_data_are_copied_to_fit_and_not_at_all_to_predict(penalty, n_copies):
     (X, y), model = blobs(200_000, 40), GMLVQ(penalty=penalty, max_iter=15, tol=0)
     model.fit(X[:100], y[:100])
-    with threads.computing(parallel=False):  # each further thread holds a block of its own
+    with computing(parallel=False):  # each further thread holds a block of its own
         assert peak_of(lambda: model.fit(X, y)) < (n_copies + 0.5) * X.nbytes
         assert peak_of(lambda: model.predict(X)) < 0.25 * X.nbytes
 
@@ -62,11 +64,11 @@ def test_tall_data_are_copied_to_fit_and_not_at_all_to_predict(penalty, n_copies
     [
         (GMLVQ(penalty=None, solver="bfgs"), (300, 100), "lbfgs"),
         (LGMLVQ(prototypes_per_class=50), (300, 100), "Lower n_components"),
-        (GRLVQ(prototypes_per_class=900), (3000, 4), "Lower prototypes_per_class"),
+        (GRLVQ(prototypes_per_class=1500), (4500, 100), "prototypes_per_class"),
     ],
 )
 def test_a_fit_that_cannot_fit_is_refused_before_it_allocates(monkeypatch, model, shape, remedy):
-    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
     X, y = blobs(*shape)
 
     def attempt():
@@ -79,7 +81,7 @@ def test_a_fit_that_cannot_fit_is_refused_before_it_allocates(monkeypatch, model
 @pytest.mark.parametrize("kind", [GMLVQ, GRLVQ])
 def test_a_relevance_matrix_that_cannot_fit_is_refused(monkeypatch, kind):
     model = kind(max_iter=1, tol=0).fit(*blobs(9, 8000))
-    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
     with pytest.raises(MemoryError, match="feature_importances_"):
         _ = model.lambda_
 
@@ -88,7 +90,7 @@ def test_a_relevance_matrix_that_cannot_fit_is_refused(monkeypatch, kind):
 def test_memory_grows_with_the_table_and_not_with_the_square_of_the_classes():
     def peak(n_classes):
         X, y = blobs(20 * n_classes, 10, n_classes)
-        with threads.computing(parallel=False):
+        with computing(parallel=False):
             return peak_of(lambda: GMLVQ(max_iter=1, tol=0).fit(X, y).predict(X))
 
     peak(3)  # compiling takes memory too

@@ -58,6 +58,6 @@ def test_an_explanation_shows_as_a_table():
     frame = pd.DataFrame(X, columns=["<b>a</b>", *"bcde"])
     why = GMLVQ().fit(frame, CLASSES[y]).explain(frame.iloc[0])
     _, _, titles, *lines = repr(why).splitlines()
-    assert titles.split()[:5] == ["this", "row", "prototype", "of", why.label]
+    assert titles.split()[:5] == ["this", "sample", "prototype", "of", why.label]
     assert {len(line) for line in lines} == {len(titles)} and f"{X[0, 1]:,.0f}" in repr(why)
     assert "&lt;b&gt;a" in why._repr_html_() and "<b>" not in why._repr_html_()

@@ -13,9 +13,9 @@ from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gmlvq import GMLVQCV, LGMLVQ, load, plots, save, validate
-from gmlvq._search.candidates import candidates_for
-from gmlvq._search.choice import _as_good_as_best, results_of
-from gmlvq._search.trials import Trial
+from gmlvq._toolkit.search.candidates import candidates_for
+from gmlvq._toolkit.search.choice import _as_good_as_best, results_of
+from gmlvq._toolkit.search.trials import Trial
 from reference import blobs, cases_and_controls
 
 INEXACT = {
@@ -194,7 +194,7 @@ def test_validate_nests_it_and_says_so(tmp_path):
         ({"class_weight": "even"}, None, "class_weight must be"),
         ({}, np.zeros(90), "No row can be held out"),
         ({}, np.zeros(9), r"groups must have shape \(90,\)"),
-        ({}, np.r_[np.arange(89), np.nan], "group of row 89 is missing"),
+        ({}, np.r_[np.arange(89), np.nan], "group of sample 89 is missing"),
     ],
 )
 def test_a_failed_fit_names_the_cause_and_changes_nothing(options, groups, words):

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gmlvq import GMLVQ, StabilitySelection, load, plots, save
-from gmlvq._core.table import Table
-from gmlvq._selection.confirmation import Half
-from gmlvq._selection.rows import Sample
+from gmlvq._core.blocks import Samples
+from gmlvq._toolkit.selection.confirmation import Half
+from gmlvq._toolkit.selection.rows import Sample
 from reference import blobs, hospitals
 
 pytestmark = pytest.mark.filterwarnings("ignore:The list is empty", "ignore:No features were selected")
@@ -43,7 +43,7 @@ def test_it_finds_the_planted_columns(n_rows, n_columns, n_classes):
 def sample_of(X, y, units=None, design=None):
     units = np.arange(len(y)) if units is None else units
     design = np.empty((len(y), 0)) if design is None else design
-    return Sample(Table(np.nan_to_num(X), y, np.ones(len(y))), ~np.isnan(X), np.unique(y), units, design)
+    return Sample(Samples(np.nan_to_num(X), y, np.ones(len(y))), ~np.isnan(X), np.unique(y), units, design)
 
 
 def test_the_test_is_students_on_the_measured_values_and_on_the_groups_means():
@@ -177,7 +177,7 @@ def test_units_jobs_and_class_weights(capsys):
 def test_columns_in_another_order_are_refused_whatever_their_names():
     X, y = blobs()
     frame = pd.DataFrame(X, columns=[400, 450, 500, 550])
-    with pytest.raises(ValueError, match="Column 0 is '550'"):
+    with pytest.raises(ValueError, match="Feature 0 is '550'"):
         select(frame, y).transform(frame.iloc[:, ::-1])
 
 

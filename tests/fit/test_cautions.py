@@ -32,7 +32,7 @@ def test_a_column_that_was_hardly_measured_in_controls_is_named(model, measured,
     y = np.array(["case", "control"])[codes]
     frame = pd.DataFrame(X, columns=list("abcd"))
     frame.loc[np.flatnonzero(y == "control")[measured:], "d"] = np.nan
-    with pytest.warns(UserWarning, match="Column 'd' .* 'control' .* the gap itself tells the class"):
+    with pytest.warns(UserWarning, match="Feature 'd' .* 'control' .* its absence tells the class"):
         getattr(model(random_state=0), method)(frame, y)
 
 
@@ -59,7 +59,7 @@ def test_local_matrices_whose_sizes_drift_apart_in_training_raise_no_false_alarm
 def test_a_column_that_only_one_of_many_classes_has_is_named(n_classes):
     X, y = blobs(150, 4, n_classes)
     X[y > 0, 3] = np.nan
-    with pytest.warns(UserWarning, match="Column 3 .* the gap itself tells the class"):
+    with pytest.warns(UserWarning, match="Feature 3 .* its absence tells the class"):
         GMLVQ().fit(X, y)
 
 
@@ -67,7 +67,7 @@ def test_telling_gaps_in_a_later_batch_are_named_too():
     X, y = blobs(200, n_classes=2)
     stream = GMLVQ(random_state=0).partial_fit(X[:100], y[:100])
     X[y == 0, 1] = np.nan
-    with pytest.warns(UserWarning, match="Column 1 is missing in 100% of the class 0"):
+    with pytest.warns(UserWarning, match="Feature 1 is missing in 100% of the class 0"):
         stream.partial_fit(X[100:], y[100:])
 
 

@@ -112,7 +112,7 @@ def test_local_relevances_do_not_pile_up_on_pixels_that_hardly_vary():
         return model.fit(pixels, digit).feature_importances_[is_mostly_blank].sum()
 
     assert share() < 0.05
-    assert share(standardize=False) < is_mostly_blank.mean() + 0.05
+    assert share(standardize=False) < 0.05
     assert share(standardize=False, penalty=None) > 0.9
 
 
@@ -185,3 +185,10 @@ def test_a_solver_that_wraps_minimize_runs_every_round():
 
     model = GMLVQ(solver=Logging()).fit(WINE, CULTIVAR)
     assert sum(result.n_iter for result in results) == model.n_iter_
+
+
+def test_local_matrices_of_limited_rank_do_not_depend_on_rounding():
+    X, y = load_digits(return_X_y=True)
+    model = LGMLVQ(n_components=16, max_iter=3, tol=0, calibration="training")
+    first, second = (model.fit(X[::4] * factor, y[::4]).lambda_ for factor in (1, 1 + 1e-13))
+    assert np.abs(first - second).max() < 1e-8

@@ -207,15 +207,15 @@ def test_a_nuisance_that_is_the_class_is_refused():
 @pytest.mark.parametrize(
     ("arguments", "nuisance", "message"),
     [
-        ({"ignore": np.ones(3)}, None, "each of the 4 column"),
+        ({"ignore": np.ones(3)}, None, "each of the 4 feature"),
         ({"ignore": [1, 0, 0, np.nan]}, None, "ignore must be finite"),
         ({"ignore": "site"}, None, "ignore must be an array"),
         ({"ignore": np.eye(4)}, None, "nothing is left"),
         ({"ignore": np.eye(4), "penalty": "sparse"}, None, "nothing is left"),
-        ({}, np.ones(89), "each of the 90 rows"),
-        ({}, "site", "each of the 90 rows"),
-        ({}, np.full(90, np.nan), "gap in every"),
-        ({}, np.append(np.arange(89) / 3, np.inf), "infinite in row 89"),
+        ({}, np.ones(89), "each of the 90 samples"),
+        ({}, "site", "each of the 90 samples"),
+        ({}, np.full(90, np.nan), "missing in every"),
+        ({}, np.append(np.arange(89) / 3, np.inf), "infinite in sample 89"),
         ({}, np.arange(90).astype(str), "90 categories"),
         ({}, pd.date_range("2020", periods=90), "dates"),
     ],
@@ -248,7 +248,7 @@ def test_names_are_matched_and_a_stored_model_keeps_it_all(name, tmp_path):
         assert_array_equal(stored.ignored_, model.ignored_)
         assert_array_equal(stored.predict_proba(X), model.predict_proba(X))
         assert_array_equal(stored.fit(X[["m3", "m1", "m2"]], y).ignored_, [[3, 1, 2]])
-    with pytest.raises(ValueError, match="no entry for the column 'm0'"):
+    with pytest.raises(ValueError, match="no entry for the feature 'm0'"):
         MODELS[name](ignore=direction[1:]).fit(X, y)
 
 

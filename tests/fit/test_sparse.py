@@ -12,11 +12,9 @@ from sklearn.datasets import load_wine
 
 import reference
 from gmlvq import GMLVQ, GRLVQ, load, save, theory, validate
-from gmlvq._core.arguments import read_arguments
-from gmlvq._core.linear import IDENTITY
-from gmlvq._core.problem import Problem
-from gmlvq._estimators.base import model_of
-from gmlvq._fit.prototypes import drawn_back
+from gmlvq._core.metric import Diagonal, Metric
+from gmlvq._estimators.sparse import drawn_back
+from gmlvq._estimators.state import get_state
 from gmlvq.penalties import Sparse
 from gmlvq.solvers import SGD, Objective
 from reference import blobs
@@ -116,7 +114,7 @@ def test_a_gap_is_filled_as_a_dense_model_fills_it_without_the_unused_columns():
     sparse, dense = GMLVQ(penalty="sparse", beta=4).fit(X, y), GMLVQ().fit(X, y)
     is_used = sparse.feature_importances_ > 0
     X[:, sparse.feature_importances_.argmax()] = np.nan
-    expected = model_of(dense).columns.standardised(np.where(is_used, X, np.nan))
+    expected = get_state(dense).standardizer.transform(np.where(is_used, X, np.nan))
     assert not is_used.all()
     assert_allclose(sparse.transform(X), expected @ sparse.omega_.T, atol=1e-9)
 
@@ -126,17 +124,16 @@ def test_a_gap_is_filled_as_a_dense_model_fills_it_without_the_unused_columns():
 def test_drawing_back_moves_no_border_and_brings_no_prototype_farther(shape, n_prototypes):
     rng, labels = np.random.default_rng(0), np.arange(n_prototypes)
     means = rng.normal(size=(n_prototypes, 4))
-    y = np.arange(120) % n_prototypes
-    X, omega = means[y] + 0.1 * rng.normal(size=(120, 4)), rng.normal(size=shape)
-    table, metric, start = read_arguments(X, y, 4 * means, labels, omega)
+    omega, far = rng.normal(size=shape), 4 * means
+    metric = (Diagonal if omega.ndim == 1 else Metric)(labels)
     seen = np.ones(4) if omega.ndim == 1 else orth(omega.T).T
-    W, _ = drawn_back(Problem(table, metric, IDENTITY), start, seen)
+    W = drawn_back(metric, far, means, omega, seen)
 
     probes = 5 * rng.normal(size=(2000, 4))
-    before, after = (reference.distances(probes, each, labels, omega).argmin(axis=1) for each in (start.W, W))
+    before, after = (reference.distances(probes, each, labels, omega).argmin(axis=1) for each in (far, W))
     assert_array_equal(before, after)
     is_free = n_prototypes <= np.linalg.matrix_rank(omega if omega.ndim == 2 else np.diag(omega)) + 1
-    assert (np.linalg.norm(W - means) < 0.999 * np.linalg.norm(start.W - means)) == is_free
+    assert (np.linalg.norm(W - means) < 0.999 * np.linalg.norm(far - means)) == is_free
 
 
 @both_models

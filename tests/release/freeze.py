@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gmlvq
-from gmlvq import GLVQ, GMLVQ, GMLVQCV, GRLVQ, LGMLVQ, StabilitySelection, penalties, solvers, validate
+from gmlvq import GLVQ, GMLVQ, GMLVQCV, GRLVQ, LGMLVQ, StabilitySelection, penalties, solvers, theory, validate
 
 MODULES = ["datasets", "penalties", "plots", "solvers", "theory"]
 METHODS = ["predict", "predict_proba", "decision_function", "transform", "certainty"]
@@ -128,6 +128,21 @@ def validation_behaviour(result, rows):
     }
 
 
+def other_objects(X, y):
+    """Return an instance of each further public class that a user can come to hold."""
+    model = GMLVQ(penalty=None, gamma=None).fit(X, y)
+    point = X / model.scale_, y, model.prototypes_ / model.scale_, model.classes_, model.omega_
+    objective = solvers.Objective.from_arrays(*point, gamma=2, penalty=penalties.Nuclear())
+    return {
+        "explanation": model.explain(X.iloc[0]),
+        "stationarity": theory.stationarity(model, X, y),
+        "objective": objective,
+        "value": objective(objective.start),
+        "examples": objective.examples(),
+        "result": solvers.LBFGS().minimize(objective, objective.start, max_iter=3),
+    }
+
+
 def freeze(folder):
     folder.mkdir()
     X, y = table()
@@ -156,6 +171,8 @@ def freeze(folder):
     result = validate(GMLVQ(), X, y == "severe", cv=3, groups=patients, positive=True, n_permutations=3, progress=False)
     (folder / "validation.pickle").write_bytes(pickle.dumps(result))
     expected["validation"] = validation_behaviour(result, rows)
+
+    (folder / "others.pickle").write_bytes(pickle.dumps(other_objects(X, y)))
 
     for name, content in {"expected": expected, "names": public_names()}.items():
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from gmlvq import load, save
+from gmlvq import load, save, solvers
 from release.freeze import behaviour, public_names, selection_behaviour, validation_behaviour
 
 HERE = Path(__file__).parent
@@ -100,6 +102,26 @@ def test_a_released_validation_has_its_figures_and_writes_its_report(tmp_path):
     result.to_html(tmp_path / "report.html")
     assert "240 rows" in result.methods or "240 samples" in result.methods
     assert "sodium" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_other_released_objects_open_and_work():
+    found = opened("1.1.0", "others", "pickle")
+    objective = pickle.loads(pickle.dumps(found["objective"]))
+    assert type(objective) is solvers.Objective
+    for now, then in zip(objective(objective.start), found["value"], strict=True):
+        assert_allclose(now, then, atol=1e-12)
+    assert_allclose(
+        solvers.LBFGS().minimize(objective, objective.start, max_iter=3).theta, found["result"].theta, atol=1e-8
+    )
+    assert_allclose(found["examples"].X, objective.examples().X)
+    assert "Predicted 'mild'" in repr(found["explanation"]) and "tationary" in str(found["stationarity"])
+
+
+@pytest.mark.parametrize("name", ["search", "validation"])
+def test_a_pickle_from_a_module_that_has_moved_opens_before_the_package_is_imported(name):
+    script = "import pickle, sys; print(type(pickle.load(open(sys.argv[1], 'rb'))).__module__)"
+    command = [sys.executable, "-W", "ignore", "-c", script, HERE / "1.1.0" / f"{name}.pickle"]
+    assert subprocess.check_output(command, text=True).startswith("gmlvq._toolkit.")
 
 
 @pytest.mark.parametrize("suffix", ["gmlvq", "pickle"])

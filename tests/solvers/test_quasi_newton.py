@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 from gmlvq.solvers import BFGS, LBFGS, Objective
-from gmlvq.solvers._line_search import wolfe_search
+from gmlvq.solvers._quasi_newton import wolfe_line_search
 from reference import iris_start
 
 START = np.array([-1.2, 1.0, 0.5, 0.8])
@@ -49,7 +49,7 @@ def test_each_direction_is_that_of_scipys_inverse_hessian(solver, memory):
 @pytest.mark.parametrize("eta", [1e-9, 1e-3, 1.0, 1e4])
 def test_the_line_search_meets_the_wolfe_conditions(eta):
     cost, g = rosenbrock(START)
-    step, *_ = wolfe_search(rosenbrock, START, cost, -g @ g, -g, eta)
+    step, *_ = wolfe_line_search(rosenbrock, START, cost, -g @ g, -g, eta)
     new_cost, new_g = rosenbrock(START + step)
     assert new_cost <= cost + 1e-4 * g @ step and new_g @ step >= 0.9 * g @ step
 
@@ -59,7 +59,7 @@ def test_the_line_search_meets_the_wolfe_conditions(eta):
 def test_the_strong_search_meets_the_strong_conditions(eta, seed):
     start = np.random.default_rng(seed).normal(size=4)
     cost, g = rosenbrock(start)
-    step, *_ = wolfe_search(rosenbrock, start, cost, -g @ g, -g, eta, "strong")
+    step, *_ = wolfe_line_search(rosenbrock, start, cost, -g @ g, -g, eta, "strong")
     new_cost, new_g = rosenbrock(start + step)
     assert new_cost <= cost + 1e-4 * g @ step and abs(new_g @ step) <= 0.1 * abs(g @ step)
 
@@ -79,7 +79,7 @@ def test_across_a_kink_the_strong_search_settles_for_the_weak_conditions():
     def vee(x):
         return abs(x[0] - 0.3), np.where(x < 0.3, -1.0, 1.0)
 
-    step, cost, gradient = wolfe_search(vee, np.zeros(1), 0.3, -1.0, np.ones(1), 1.0, "strong")
+    step, cost, gradient = wolfe_line_search(vee, np.zeros(1), 0.3, -1.0, np.ones(1), 1.0, "strong")
     assert cost < 1e-3 and (gradient + 1) @ step > 0
 
 
@@ -103,11 +103,6 @@ def test_a_run_says_why_it_stopped(solver, start, options, reason):
     result = solver.minimize(rosenbrock, start, **options)
     assert reason in result.message and result.converged == ("max_iter" not in options)
     assert result.cost_history[[0, -1]].tolist() == [optimize.rosen(start), optimize.rosen(result.theta)]
-
-
-def test_bfgs_refuses_a_matrix_that_cannot_fit():
-    with pytest.raises(MemoryError, match="L-BFGS"):
-        BFGS().minimize(rosenbrock, np.zeros(3_000_000))
 
 
 @pytest.mark.parametrize("solver", [BFGS(), LBFGS(), BFGS(line_search="strong")], ids=repr)

@@ -99,7 +99,7 @@ def test_the_grid_search_fills_in_only_the_missing_rates_and_picks_good_ones():
 def test_divergence_names_the_rate_to_lower(name, rate):
     objective = Objective.from_arrays(*iris_start())
     solver = replace(SGD(rate_prototypes=0.01, rate_omega=0.001), **{name: rate})
-    with pytest.raises(DivergenceError, match=f"Lower {name}="):
+    with pytest.raises(DivergenceError, match=f"Lower .*{name}="):
         solver.minimize(objective, objective.start, max_iter=5, random_state=0)
 
 

@@ -181,7 +181,7 @@ def test_on_a_cohort_baselines_are_paired_by_row():
 
 def test_a_cohort_that_is_the_training_set_or_in_other_units_is_pointed_out():
     model = GMLVQ().fit(X, y)
-    for cohort, words in [(X, "very rows"), (X.assign(a=0.0), "very rows"), (X.assign(c=1000 * X.c), "Column 'c'")]:
+    for cohort, words in [(X, "very rows"), (X.assign(a=0.0), "very rows"), (X.assign(c=1000 * X.c), "Feature 'c'")]:
         with pytest.warns(UserWarning, match=words):
             assert any(words in caution for caution in validate(model, cohort, y, "prefit").cautions)
     controls = validate(model, X[15:], y[15:], "prefit")
@@ -289,7 +289,7 @@ def test_twelve_rows_cannot_give_a_p_of_zero():
         (lambda: validate(GMLVQ(), X, y, baselines={"line": LinearRegression()}), "'line'.* must be a classifier"),
         (lambda: validate(GMLVQ(), X, y, "prefit"), "fitted already"),
         (lambda: validate(GMLVQ().fit(X, y), X, pd.Series(y).str.title(), "prefit"), "not one of the model's"),
-        (lambda: validate(GMLVQ().fit(X, y), X[list("bacdef")], y, "prefit"), "Column 0 is 'b'"),
+        (lambda: validate(GMLVQ().fit(X, y), X[list("bacdef")], y, "prefit"), "same order"),
         (lambda: validate(GMLVQ(), X, y[1:]), "60 rows, but y has 59"),
     ],
 )

@@ -72,7 +72,7 @@ def test_every_figure_and_every_column_is_explained(study):
     }
     assert [title for title in titles if title not in prose] == []
     training, held_out = page.find("h2", string=re.compile("as the model sees")).find_next("div").find_all("figure")
-    assert "training rows" in training.svg.text and "Held-out rows" in held_out.figcaption.text
+    assert "training samples" in training.svg.text and "Held-out rows" in held_out.figcaption.text
 
 
 def test_a_wide_table_of_noise_gets_the_warning_and_says_what_it_cuts(tmp_path):

@@ -1,1 +1,0 @@
-"""The stages of a fit, as plain functions over frozen values."""

@@ -1,1 +1,0 @@
-"""Saving and loading models: one zip archive of JSON and NumPy arrays, with no pickle in it."""
