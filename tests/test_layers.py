@@ -48,8 +48,8 @@ FOR_THE_TOOLKIT = {
     "_estimators.pipelines": {"Unwrapped", "names_in", "names_out", "transformers_in", "unwrap"},
     "_estimators.state": {"Fitted", "get_state"},
 }
-# The table of the fitted state reads which metric an estimator's class has.
-FOREIGN = {"gmlvq._estimators.state": {"_metric"}}
+# These two read which metric an estimator's class has.
+FOREIGN = {"gmlvq._estimators.options": {"_metric"}, "gmlvq._estimators.state": {"_metric"}}
 
 
 def name_of(path):
