@@ -59,7 +59,7 @@ FAULTS = {
     "symmetric root not taken": Fault("Vt.T * sigma", "Vt.T * sigma**2", "03_2"),
     "term lost from the BFGS update": Fault("1 + rho * (y @ Cy)", "rho * (y @ Cy)", "04_1b"),
     "sign in the two-loop recursion": Fault(
-        "alpha[i] - rho[i] * _dot(Y[i], q)", "alpha[i] + rho[i] * _dot(Y[i], q)", "04_1b"
+        "alpha[i] - rho[i] * dot(Y[i], q)", "alpha[i] + rho[i] * dot(Y[i], q)", "04_1b"
     ),
     "Wolfe's constant for the decrease": Fault("DECREASE = 1e-4", "DECREASE = 2e-4", "04_1b"),
     "Wolfe's constant for the slope": Fault(

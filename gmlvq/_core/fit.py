@@ -61,7 +61,7 @@ def fit_model(
     init: Model | None = None,
     callback: Callback | None = None,
 ) -> Model:
-    """Return the model that minimises the cost, from the class means or from the earlier model `init`."""
+    """Minimise the cost, starting from the class means or from the model `init`."""
     trainer = options.trainer(options, callback)
     trainer.prepare(samples, statistics)
     parameters = trainer.initialize(init)

@@ -27,6 +27,15 @@ def compiled(function: Callable) -> Any:
 
 
 @compiled
+def dot(a: Array, b: Array) -> float:
+    """Return a·b. Numba's own product would wake the threads of a second BLAS."""
+    total = 0.0
+    for n in range(len(a)):
+        total += a[n] * b[n]
+    return total
+
+
+@compiled
 def sigmoid(gamma: float, e: Any) -> tuple[Any, Any]:
     """Return φ(e) = 1/(1 + exp(−γe)) and φ′(e), of a number or an array. With γ = 0, φ is the identity."""
     if not gamma:
@@ -64,7 +73,7 @@ def winners(distances: Array, mu: int, labels: Array, label: int) -> tuple[int, 
 def shared_ranking(products: Array, V: Array) -> Array:
     """Overwrite the products z·v by ‖v‖² − 2z·v. That is d − ‖z‖², so it sorts the prototypes as d does."""
     for j in range(len(V)):
-        length = np.sum(V[j] ** 2)
+        length = dot(V[j], V[j])
         for mu in range(len(products)):
             products[mu, j] = length - 2 * products[mu, j]
     return products

@@ -16,7 +16,10 @@ from .metric import IDENTITY, Diagonal, Local, Metric, Parameters
 
 
 def sigmoid(gamma: float, e: Array) -> tuple[Array, Array]:
-    """Return φ(e) = 1/(1 + exp(−γe)) and φ′(e), or with γ = 0 the identity's."""
+    """Return φ(e) = 1/(1 + exp(−γe)) and φ′(e), or with γ = 0 the identity's.
+
+    Unlike the compiled function, this one is pickled by its name, so that a cluster's workers need not compile it anew.
+    """
     return kernel.sigmoid(gamma, e)
 
 

@@ -9,7 +9,7 @@ from scipy.linalg.blas import dsymv, dsyr2
 
 from .._core import Array
 from .._core.checks import check_choice, check_integer, check_number
-from .._core.kernel import compiled
+from .._core.kernel import compiled, dot
 from ._base import Function, Solver, Steps
 
 DECREASE = 1e-4  # c₁
@@ -89,20 +89,12 @@ def two_loop(q: Array, S: Array, Y: Array, rho: Array, count: int, scale: float)
     rows = np.arange(max(count - len(S), 0), count) % len(S)  # the oldest first
     alpha = np.empty(len(S))
     for i in rows[::-1]:
-        alpha[i] = rho[i] * _dot(S[i], q)
+        alpha[i] = rho[i] * dot(S[i], q)
         _add(q, -alpha[i], Y[i])
     q *= scale
     for i in rows:
-        _add(q, alpha[i] - rho[i] * _dot(Y[i], q), S[i])
+        _add(q, alpha[i] - rho[i] * dot(Y[i], q), S[i])
     return q
-
-
-@compiled
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for n in range(len(a)):
-        total += a[n] * b[n]
-    return total
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import Array
 from .._core.checks import check_choice, check_flag, check_integer, check_number
-from .._core.kernel import compiled, margin, sigmoid, winners
+from .._core.kernel import compiled, dot, margin, sigmoid, winners
 from .._core.objective import Objective
 from ._base import DivergenceError, Solver, Steps
 
@@ -62,7 +62,8 @@ def add_gradients(
 
     for mu in order:
         for k in range(K if K > 1 else 0):
-            size[k] = _squared_norm(omega[k].reshape(M * N))
+            matrix = omega[k].reshape(M * N)
+            size[k] = dot(matrix, matrix)
         for j, k in enumerate(matrix_of):
             for n in range(N):
                 Z[j, n] = X[mu, n] - W[j, n]
@@ -112,18 +113,10 @@ def add_gradients(
             for i in range(M * N if len(drift) else 0):
                 entries[k, i] += times_omega * drift[k * M * N + i]
             if normalize:
-                factor = _squared_norm(entries[k]) ** -0.5
+                factor = dot(entries[k], entries[k]) ** -0.5
                 for i in range(M * N):
                     entries[k, i] *= factor
     return out
-
-
-@compiled
-def _squared_norm(vector: Array) -> float:
-    total = 0.0
-    for i in range(len(vector)):
-        total += vector[i] ** 2
-    return total
 
 
 @compiled
@@ -148,7 +141,7 @@ def vsgd_steps(
     # the penalty's gradient, which is held for the whole run, moves Ω by a tenth at most.
     floor = np.zeros_like(theta)
     floor[split:] = (
-        10 * len(order) * np.sqrt(_squared_norm(drift) / _squared_norm(theta[split:]))
+        10 * len(order) * np.sqrt(dot(drift, drift) / dot(theta[split:], theta[split:]))
     )
 
     for mu in order:
@@ -166,7 +159,7 @@ def vsgd_steps(
                 tau[i] = (1 - signal) * tau[i] + 1
             continue
         for block in (slice(0, split), slice(split, len(theta))):
-            signal = _squared_norm(g[block]) / (v[block].sum() + _TINY)
+            signal = dot(g[block], g[block]) / (v[block].sum() + _TINY)
             curvature = h[block].max() if variant == 1 else h[block].mean()
             theta[block] -= (signal / curvature if curvature > 0 else 0.0) * now[block]
             tau[block] = (1 - signal) * tau[block.start] + 1
