@@ -145,9 +145,9 @@ class NoiseMarginTrainer(InvariantTrainer):
         unit = partial(self.penalty.unit, n_samples, space.size, len(weights))
         self.beta = min(self.beta, _STRONGEST)
         if self.limits_beta:
-            covariances = (
-                weights[:, None] * space.from_scores(statistics.class_means) @ self.axes.T
-            )
+            # With imputed values, the mean of the standard scores is not quite zero.
+            offsets = statistics.class_means - weights @ statistics.class_means
+            covariances = weights[:, None] * space.from_scores(offsets) @ self.axes.T
             self.beta *= min(
                 1, 2 * bearable_noise(self.variances, covariances, weights, n_samples) / unit()
             )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import orth
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 
 import reference
 from gmlvq import GMLVQ, GRLVQ, load, save, theory, validate
@@ -174,6 +174,15 @@ def test_it_is_saved_and_pickled(model, tmp_path):
     for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted))):
         assert (copy.penalty_, copy.beta_, kept(copy)) == (Sparse(ridge=1), 2, kept(fitted))
         assert_array_equal(copy.predict_proba(X), fitted.predict_proba(X))
+
+
+@pytest.mark.parametrize("penalty", ["auto", "sparse"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_missing_values_among_collinear_features_leave_the_noise_as_it_is(penalty, seed):
+    X, y = load_breast_cancer(return_X_y=True)
+    incomplete = np.where(np.random.default_rng(seed).random(X.shape) < 0.05, np.nan, X)
+    model = GMLVQ(penalty=penalty, calibration="training")
+    assert model.fit(incomplete, y).beta_ == pytest.approx(model.fit(X, y).beta_, rel=0.3)
 
 
 def test_the_report_describes_it(tmp_path):
