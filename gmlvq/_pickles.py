@@ -22,22 +22,19 @@ _MOVED = {
     "_estimators.header": {"Header": "_estimators.input.Header"},
     "_fit.columns": {"Columns": "_core.preprocessing.Standardizer"},
     "_fit.stream": {"Stream": "_pickles.Fields"},
+    "_search.estimator": {"GMLVQCV": "GMLVQCV"},
+    "_selection.estimator": {"StabilitySelection": "StabilitySelection"},
+    "_validation.answers": {"Answers": "_pickles.Fields"},
+    "_validation.intervals": {"Design": "_pickles.Fields"},
+    "_validation.performance": {"Trial": "_pickles.Fields"},
+    "_validation.result": {"Validation": "Validation"},
+    "_validation.splits": {"Split": "_pickles.Fields"},
+    "_validation.study": {"Data": "_pickles.Fields", "Study": "_pickles.Fields"},
     "solvers._objective": {
         "Examples": "_core.objective.Examples",
         "Objective": "_pickles.OldObjective",
     },
 }
-# These moved into the toolkit as they were.
-_IN_TOOLKIT = [
-    "_search.estimator",
-    "_selection.estimator",
-    "_validation.answers",
-    "_validation.intervals",
-    "_validation.performance",
-    "_validation.result",
-    "_validation.splits",
-    "_validation.study",
-]
 RENAMED_IN_FILES = {"Columns": "Standardizer"}
 
 
@@ -45,14 +42,12 @@ class _OldModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
         old = self.__name__.removeprefix("gmlvq.")
         new = _MOVED.get(old, {}).get(name)
-        if old in _IN_TOOLKIT and name[0].isupper():
-            new = f"_toolkit.{old[1:]}.{name}"
         if new is None:
             raise AttributeError(name)
         return resolve_name(f"gmlvq.{new}")
 
 
-for _old in ("_fit", "_search", "_selection", "_validation", *_MOVED, *_IN_TOOLKIT):
+for _old in ("_fit", "_search", "_selection", "_validation", *_MOVED):
     sys.modules[f"gmlvq.{_old}"] = _OldModule(f"gmlvq.{_old}")
 vars(metric).update(Shared=metric.Metric, Fixed=metric.Euclidean)
 
@@ -118,3 +113,25 @@ def format_2_excesses(model: Any, X: Array, excesses: Array) -> tuple[Array, Arr
 
 def migrate_stationarity(report: Any, state: dict[str, Any]) -> None:
     vars(report).update({"multipliers": np.zeros(1)} | state)
+
+
+def migrate_validation(result: Any, state: dict[str, Any]) -> None:
+    study: Any = state.get("_study")
+    if isinstance(study, Fields):
+        old = vars(study) | vars(vars(study)["data"])
+        renamed = {
+            "class_groups": "class_units",
+            "n_features": "n_columns",
+            "n_incomplete": "n_rows_with_gaps",
+            "missing_share": "gap_share",
+            "model_saw_missing": "model_saw_gaps",
+        }
+        study = {name: old[name] for name in old.keys() - {"data", "splits", "trial"}}
+        study |= {new: study.pop(name) for new, name in renamed.items()}
+        study |= {
+            "overlap": old["trial"].design.overlap,
+            "interval": "Wilson's",
+            "tested_by_fold": "all three metrics",
+            "plane": (old["plane"], old["plane_truth"], old["plane_predicted"]),
+        }
+    vars(result).update(state, _study=study)

@@ -17,7 +17,7 @@ from sklearn.utils import Bunch
 
 from ._core import Array, Seed
 from ._core.checks import check_integer, check_number
-from ._toolkit.tables.table import read_table
+from ._toolkit.tables import read_table
 
 __all__ = [
     "load_oil_flow",

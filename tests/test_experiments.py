@@ -103,6 +103,13 @@ def test_recorded_selections(design):
     assert new == pytest.approx(recorded("selection", design=design, seed=1000)[list(new)].to_dict(), abs=1)
 
 
+@pytest.mark.parametrize("design", selection.STRAINS)
+def test_recorded_selections_under_strain(design):
+    task = {"design": design, "seed": 1000, "P": 1000}
+    new = selection.strained(**task)
+    assert new == pytest.approx(recorded("selection_strained", **task)[list(new)].to_dict(), abs=1)
+
+
 def test_recorded_search():
     old, new = recorded("search", name="iris", fold=0), search.one_fold("iris", 0)
     assert new["errors"] == pytest.approx(old["errors"], abs=1)

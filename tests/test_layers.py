@@ -21,32 +21,26 @@ RE_EXPORTS = {"gmlvq.datasets": {"read_table"}}  # a module that is itself loade
 # Besides public names and the core's types, checks and blocks, the toolkit may use only these modules' names.
 FOR_THE_TOOLKIT = {
     "_core.preprocessing": {"feature_statistics"},
+    "_estimators": {"calibration", "input", "nuisance"},  # whole modules
     "_estimators.base": {"Estimator", "Predictor"},
-    "_estimators.calibration": {
-        "are_needed_in_training",
-        "as_excesses",
-        "maximum_likelihood",
-        "mean_margin",
-        "probabilities",
-    },
     "_estimators.diagnostics": {
-        *("GuessWarning", "OutOfRangeWarning", "are_out_of_range", "out_of_range_message"),
-        *("require_memory", "warn_of_informative_missingness"),
+        "GuessWarning",
+        "are_out_of_range",
+        "out_of_range_message",
+        "warn_of_informative_missingness",
     },
     "_estimators.explain": {"plain", "reject_curve"},
     "_estimators.input": {
-        *("Data", "Header", "NoFeatures", "as_numbers", "as_pandas", "class_factors", "group_numbers"),
-        *("read_data", "read_header", "read_labels", "require_same_order", "unmasked"),
+        *("Data", "EmptySampleWarning", "class_factors", "group_numbers"),
+        *("read_data", "read_header", "read_labels"),
     },
     "_estimators.io": {"replacing"},
-    "_estimators.nuisance": {
-        *("NEEDS_A_MATRIX", "basis_of", "check_confounding", "design_matrix", "effects_on", "project_out"),
-        *("read_directions", "read_nuisance", "require_dimensions", "within_classes"),
-    },
+    "_estimators.nuisance": {"NEEDS_A_MATRIX", "design_matrix", "read_directions", "read_nuisance"},
     "_estimators.options": {"generator_of", "imputes_empty_samples", "is_verbose"},
     "_estimators.parallel": {"computing", "is_dask"},
-    "_estimators.pipelines": {"Unwrapped", "names_in", "names_out", "transformers_in", "unwrap"},
+    "_estimators.pipelines": {"Unwrapped", "names_in", "names_out", "unwrap"},
     "_estimators.state": {"Fitted", "get_state"},
+    "_pickles": {"migrate_validation"},
 }
 # These two read which metric an estimator's class has.
 FOREIGN = {"gmlvq._estimators.options": {"_metric"}, "gmlvq._estimators.state": {"_metric"}}

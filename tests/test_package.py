@@ -41,7 +41,7 @@ def test_reading_a_table_loads_nothing_that_asks_for_widgets():
 def test_a_progress_bar_heeds_tqdms_own_switch(is_disabled):
     environment = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
     environment |= {"TQDM_DISABLE": "1"} if is_disabled else {}
-    script = "from gmlvq._toolkit.progress import gathered; print(gathered(range(3), 'folds', 3, is_shown=True))"
+    script = "from gmlvq._toolkit.folds import run_folds; print(run_folds(abs, range(3), 1, 'folds'))"
     run = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert run.stdout == "[0, 1, 2]\n" and ("folds" in run.stderr) != is_disabled
 

@@ -1,13 +1,18 @@
-"""Reading a user's table: each kind of file gives the clean result, or a message whose remedy does."""
+"""Reading a user's dataset: each kind of file gives the clean result, or a message that names the cause."""
 
 import ast
+import io
 import re
+import zipfile
+from types import SimpleNamespace
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
+from gmlvq import GMLVQ, validate
 from gmlvq.datasets import read_table
 
 X = pd.DataFrame(
@@ -42,7 +47,7 @@ def read(tmp_path):
             content.to_excel(path, index=False)
         else:
             content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            path.write_bytes(content.encode("utf-8") if isinstance(content, str) else content)
         return read_table(path, **{"label": "diagnosis"} | options)
 
     return read
@@ -89,31 +94,30 @@ def test_it_is_read_as_the_clean_file(read, kind):
     assert_clean(read(READ[kind]))
 
 
-# The file, the cause that the message must name, and the remedy that it must name.
+# The file, the cause that the message must name, and options that settle it, which it must name too.
 REMEDIED = {
     "Windows": (CLEAN.encode("cp1252"), "encoding", "encoding='cp1252'"),
     "Unicode text": (CLEAN.replace(",", "\t").encode("utf-16"), "encoding", "encoding='utf-16'"),
-    "decimal comma": (GERMAN, "'41,5' in row 2", "decimal=','"),
-    "thousands points": (grouped(GERMAN, "."), "'41,5' in row 2", "decimal=',', thousands='.'"),
-    "thousands spaces": (grouped(GERMAN, "\u202f"), "'41,5' in row 2", "decimal=',', thousands=' '"),
-    "thousands commas": (grouped(CLEAN.replace(",", ";"), ","), "'1,201' in row 2", "decimal='.', thousands=','"),
-    "padded title": (f"Study,,,\n,,,\n{CLEAN}", "in row 3", "skiprows=2"),
-    "two headers": (f"Blood,,Body,\n{CLEAN}", "in row 2", "skiprows=1"),
-    "units": (f"{HEADER}\nyears,10^9/L,cm,\n{BODY}", "Row 2 holds no numbers", "skiprows=[1]"),
-    "units with a label": (f"{HEADER}\nyears,10^9/L,cm,-\n{BODY}", "Row 2 holds no numbers", "skiprows=[1]"),
-    "header again": (CLEAN.replace("\n38", f"\n{HEADER}\n38"), "Row 6 holds no numbers", "skiprows=[5]"),
-    "totals": (with_row(*X.sum(), None), "Row 12", "skipfooter=1"),
-    "totals as a class": (with_row(*X.sum(), "Yhteensä"), "Row 12 seems to hold totals", "skipfooter=1"),
-    "means as a class": (with_row(*X.mean().round(2), "Ø"), "Row 12 seems to hold totals", "skipfooter=1"),
-    "statistics": (f"{CLEAN}\n1,2,3,Median\n4,5,6,SD (all)\n\n", "Row 13 seems to hold totals", "skipfooter=3"),
-    "footnote": (f"{CLEAN}\nSource: the clinic\n", "Line 13 has 1 of", "skipfooter=1"),
-    "short line": (CLEAN.replace("\n38", "\n50,0.5,case\n38"), "Line 6 has 3 of the table's 4", "skiprows=[5]"),
-    "empty label": (CLEAN.replace("\n38", "\n\n50,900,0.5, \n38"), "Row 7 has no label", "skiprows=[6]"),
+    "decimal comma": (GERMAN, "'41,5' under 'age'", "decimal=','"),
+    "thousands points": (grouped(GERMAN, "."), "'41,5'", "decimal=',', thousands='.'"),
+    "thousands spaces": (grouped(GERMAN, "\u202f"), "'41,5'", "decimal=',', thousands=' '"),
+    "thousands commas": (grouped(CLEAN.replace(",", ";"), ","), "'1,201'", "decimal='.', thousands=','"),
+    "padded title": (f"Study,,,\n,,,\n{CLEAN}", "'Study'", "skiprows=2"),
+    "two headers": (f"Blood,,Body,\n{CLEAN}", "'Blood'", "skiprows=1"),
+    "units": (f"{HEADER}\nyears,10^9/L,cm,\n{BODY}", "Sample 1, ['years'", "skiprows=[1]"),
+    "units with a label": (f"{HEADER}\nyears,10^9/L,cm,-\n{BODY}", "Sample 1, ['years'", "skiprows=[1]"),
+    "header again": (CLEAN.replace("\n38", f"\n{HEADER}\n38"), "Sample 5, ['age'", "skiprows=[5]"),
+    "totals": (with_row(*X.sum(), None), "Sample 11", "skipfooter=1"),
+    "totals as a class": (with_row(*X.sum(), "Yhteensä"), "'Yhteensä'], seems to hold totals", "skipfooter=1"),
+    "means as a class": (with_row(*X.mean().round(2), "Ø"), "'Ø'], seems to hold totals", "skipfooter=1"),
+    "statistics": (f"{CLEAN}\n1,2,3,Median\n4,5,6,SD (all)\n\n", "'Median'], seems to hold totals", "skipfooter=3"),
+    "footnote": (f"{CLEAN}\nSource: the clinic\n", "too few fields", "skipfooter=1"),
+    "short line": (CLEAN.replace("\n38", "\n50,0.5,case\n38"), "['50', '0.5', 'case'", "skiprows=[5]"),
+    "empty label": (CLEAN.replace("\n38", "\n\n50,900,0.5, \n38"), "'0.5', ''], has no label", "skiprows=[6]"),
     "R's write.table": (TABLE.set_axis(range(1, 11)).to_csv(index_label=False), "row names", "index_col=0"),
     "separators after the data": (f"{HEADER}\n" + BODY.replace("\n", ",\n"), "ends in a separator", "index_col=False"),
     "no header": (TABLE.assign(**{"": 1.5}), "no header", "drop=['Unnamed: 4']"),
-    "repeated header": (pd.concat([TABLE, *[X.age.rename("b")] * 2], axis=1), "repeated", "drop=['b']"),
-    "text": (TABLE.assign(name=NAMES, genotype=GENOTYPES), "'AA' in row 2", "drop=['name', 'genotype']"),
+    "text": (TABLE.assign(name=NAMES, genotype=GENOTYPES), "'S0' under 'name'", "drop=['name', 'genotype']"),
     "count": (TABLE.assign(n=range(101, 111)), "identify", "drop=['n']"),
     "shuffled count": (TABLE.assign(n=[3, 1, 4, 0, 5, 9, 2, 6, 8, 7]), "identify", "drop=['n']"),
     "count in each class": (TABLE.assign(n=[1, 2, 3, 4, 5] * 2), "identify", "drop=['n']"),
@@ -123,33 +127,36 @@ REMEDIED = {
 }
 
 
+def assert_remedied(read, kind, suffix):
+    content, cause, remedy = REMEDIED[kind]
+    message = refusal(read, content, suffix)
+    assert cause in message
+    assert all(f"{option}=" in message for option in options_in(remedy))
+    assert_clean(read(content, suffix, **options_in(remedy)))
+
+
 @pytest.mark.parametrize("kind", REMEDIED)
 def test_the_message_names_the_cause_and_a_remedy_that_works(read, kind):
-    content, cause, remedy = REMEDIED[kind]
-    message = refusal(read, content)
-    assert cause in message and remedy in message
-    assert_clean(read(content, **options_in(remedy)))
+    assert_remedied(read, kind, ".csv")
 
 
 @pytest.mark.parametrize("kind", [kind for kind in REMEDIED if isinstance(REMEDIED[kind][0], pd.DataFrame)])
 def test_a_workbook_has_the_same_remedies(read, kind):
-    content, cause, remedy = REMEDIED[kind]
-    message = refusal(read, content, ".xlsx")
-    assert cause in message and remedy in message
-    assert_clean(read(content, ".xlsx", **options_in(remedy)))
+    assert_remedied(read, kind, ".xlsx")
 
 
-@pytest.mark.parametrize("above", ["sep=,\n", "Study\n", "The study of 2024\n\n", "\n", "# From: a\n# To: b\n"])
+@pytest.mark.parametrize("above", ["sep=,\n", "Study\n", "The study of 2024\n\n", "# From: a\n# To: b\n"])
 def test_lines_above_the_header_name_skiprows(read, above):
     assert "skiprows=" in refusal(read, above + CLEAN)
     assert_clean(read(above + CLEAN, skiprows=above.count("\n")))
 
 
-def test_a_remedy_includes_the_lines_already_skipped(read):
+def test_lines_are_skipped_above_within_and_below(read):
     content = f"Study\n\n{HEADER}\nyears,10^9/L,cm,\n{BODY}1,2,3,Total\nSource: the clinic\n"
-    assert "skiprows=[0, 1, 3, 14]" in refusal(read, content, skiprows=2, skipfooter=1)
-    assert "skipfooter=2" in refusal(read, content, skiprows=[0, 1, 3], skipfooter=1)
+    assert "'years'" in refusal(read, content, skiprows=2, skipfooter=1)
+    assert "totals" in refusal(read, content, skiprows=[0, 1, 3], skipfooter=1)
     assert_clean(read(content, skiprows=[0, 1, 3], skipfooter=2))
+    assert_clean(read(f"\n{CLEAN}", skiprows=1))
 
 
 def test_a_mistaken_separator_names_sep(read):
@@ -176,41 +183,41 @@ def test_a_point_is_never_misread(read):
 
 
 @pytest.mark.parametrize("entry", ["<0.1", "n.d. ", "10²", "12%", "inf", "#DIV/0!", "1_000"])
-def test_a_stray_entry_is_named_with_its_row(read, entry):
+def test_a_stray_entry_is_named_with_its_sample(read, entry):
     content = CLEAN.replace(",,", f",{entry},")
     message = refusal(read, content)
-    assert f"{entry.strip()!r} in row 4" in message and f"na_values={[entry.strip()]}" in message
+    assert "Sample 3" in message and f"{entry.strip()!r} under 'Größe'" in message
     assert_clean(read(content, na_values=[entry.strip()]))
 
 
-def test_a_column_mostly_below_the_limit_can_have_gaps(read):
+def test_a_column_mostly_below_the_limit_can_have_missing_values(read):
     content = TABLE.assign(crp=["<LOD"] * 8 + [0.5, 1.5])
     assert "na_values=['<LOD']" in refusal(read, content)
     assert_clean(read(content, na_values=["<LOD"]), X.assign(crp=[np.nan] * 8 + [0.5, 1.5]))
 
 
 @pytest.mark.parametrize("codes", [-999, [-999], ["-999"], {-999}, {"Größe": [-999]}])
-def test_a_code_for_gaps_is_known_by_its_value(read, codes):
+def test_a_code_for_missing_values_is_known_by_its_value(read, codes):
     assert_clean(read(GERMAN.replace(";;", ";-999,00;"), decimal=",", na_values=codes))
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
-@pytest.mark.parametrize("codes", [[-9999], [-999], [-99], [9999], [99999], [-999, -99], [-999, 9999]])
-def test_an_undeclared_code_for_gaps_is_refused(read, codes, suffix):
+@pytest.mark.parametrize("codes", [[-9999], [-999], [-99], [999], [888], [9999], [99999], [-999, -99], [-999, 9999]])
+def test_an_undeclared_code_for_missing_values_is_refused(read, codes, suffix):
     crp = pd.Series([*codes, *codes, 0.5, 2.5, 1.25, 3, 0.75, 1.5, 2, 1][:10])
     content = TABLE.assign(crp=crp)
     message = refusal(read, content, suffix)
-    assert f"na_values={codes}" in message and "keep=['crp']" in message
+    assert f"na_values={ {'crp': list(map(float, codes))} }" in message and "keep=['crp']" in message
     assert_clean(read(content, suffix, na_values=codes), X.assign(crp=crp.mask(crp.isin(codes))))
     assert_clean(read(content, suffix, keep=["crp"]), X.assign(crp=crp))
 
 
-def test_a_code_for_gaps_is_repeated_and_twenty_standard_deviations_away(read):
+def test_a_code_for_missing_values_is_repeated_and_twenty_standard_deviations_away(read):
     others = np.array([0, 4, 2, 2, 4, 0, 3, 1.0])  # their standard deviation is 1.604, and twenty of those are 32.07
     far = [-99, -99, *(others - 99 + 32.25)]
     near = [-99, -99, *(others - 99 + 32)]
     once = [-999, 1, *others]
-    assert "na_values=[-99]" in refusal(read, TABLE.assign(crp=far))
+    assert "[-99.0]" in refusal(read, TABLE.assign(crp=far))
     assert_clean(read(TABLE.assign(crp=near)), X.assign(crp=near))
     assert_clean(read(TABLE.assign(crp=once)), X.assign(crp=once))
 
@@ -228,17 +235,17 @@ def test_classes_keep_their_names_and_types(read, classes, suffix):
 
 def test_among_numbers_na_is_no_class(read):
     content = CLEAN.replace("case", "NA", 1).replace("case", "1").replace("control", "0")
-    assert "Row 2 has no label" in refusal(read, content)
+    assert "'NA'], has no label" in refusal(read, content)
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @pytest.mark.parametrize("spelling", ["NA", "N/A", "n/a", "NULL"])
-def test_a_label_that_is_spelled_as_the_gaps_is_refused(read, spelling, suffix):
+def test_a_label_that_is_spelled_as_the_missing_values_is_refused(read, spelling, suffix):
     is_doubtful = y.index.isin([1, 6])
     content = TABLE.astype(object).fillna({"Größe": spelling}).assign(diagnosis=y.mask(is_doubtful, spelling))
     message = refusal(read, content, suffix)
-    assert f"{spelling!r} in row 3, row 8," in message
-    assert "skiprows=[2, 7]" in message and "rename it in the file" in message
+    assert "Sample 2" in message and f"{spelling!r}], has no label" in message
+    assert "rename it in the file" in message
 
     labelled = [part[~is_doubtful].reset_index(drop=True) for part in (X, y)]
     assert_clean(read(content, suffix, skiprows=[2, 7]), *labelled)
@@ -246,33 +253,33 @@ def test_a_label_that_is_spelled_as_the_gaps_is_refused(read, spelling, suffix):
     assert_clean(read(content.assign(diagnosis=renamed), suffix), y=renamed)
 
 
-def test_na_stays_a_class_unless_the_gaps_of_x_are_spelled_so(read):
+def test_na_stays_a_class_unless_the_missing_values_of_x_are_spelled_so(read):
     labels = y.replace("case", "NA")
     content = TABLE.assign(diagnosis=labels)
     assert_clean(read(content.to_csv(index=False, na_rep="n/a")), y=labels)
     assert_clean(read(content.assign(genotype=GENOTYPES), drop=["genotype"]), y=labels)
-    assert "also marks gaps" in refusal(read, content.assign(genotype=GENOTYPES), encode=["genotype"])
+    assert "marks missing values" in refusal(read, content.assign(genotype=GENOTYPES), encode=["genotype"])
 
 
-def test_many_labels_like_gaps_are_counted_and_all_skipped(read):
+def test_unlabelled_samples_at_the_end_can_be_skipped(read):
     content = CLEAN.replace(",,", ",NA,") + "50,900,1,NA\n" * 12
     message = refusal(read, content)
-    assert "row 21 and 2 more" in message and "skipfooter=12" in message
+    assert "Sample 11" in message and "skipfooter=" in message
     assert_clean(read(content, skipfooter=12))
 
 
-def test_a_class_of_one_row_is_read(read):
+def test_a_class_of_one_sample_is_read(read):
     assert read(CLEAN.replace("case", "rare", 1))[1].tolist() == ["rare", *y[1:]]
 
 
 @pytest.mark.parametrize("spelling", ["Case", "case."])
 def test_labels_that_are_nearly_alike_are_reported(read, spelling):
-    assert f"{spelling!r} in row 2 and 'case' in row 3" in refusal(read, CLEAN.replace("case", spelling, 1))
+    assert f"{sorted([spelling, 'case'])} differ only" in refusal(read, CLEAN.replace("case", spelling, 1))
 
 
 def test_the_means_of_a_class_are_known_by_their_name(read):
     content = with_row("Mean", 50, 900, 1, "control", table=TABLE.set_axis(NAMES).reset_index(names="id"))
-    assert "Row 12 seems to hold totals" in refusal(read, content, drop=["id"])
+    assert "seems to hold totals" in refusal(read, content, drop=["id"])
 
 
 def test_headers_match_whatever_their_case_and_spaces(read):
@@ -280,9 +287,9 @@ def test_headers_match_whatever_their_case_and_spaces(read):
     assert_clean(read(content, drop=["id", " Notes"]), y=y.rename("DIAGNOSIS"))
     assert_clean(read(TABLE.assign(AGE=NAMES), drop="AGE"))
     assert "'platelets'" in refusal(read, CLEAN, drop=["platelet"])
-    assert "label=" in refusal(read, CLEAN, label="class")
-    assert "is empty" in refusal(read, TABLE.assign(diagnosis=None))
-    assert "More than one" in refusal(read, pd.concat([TABLE, y], axis=1))
+    assert "'class'" in refusal(read, CLEAN, label="class")
+    assert "no label" in refusal(read, TABLE.assign(diagnosis=None))
+    assert "'diagnosis' is repeated" in refusal(read, pd.concat([TABLE, y], axis=1))
 
 
 def test_headers_that_only_look_repeated_are_read(read):
@@ -291,7 +298,7 @@ def test_headers_that_only_look_repeated_are_read(read):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
-def test_categories_are_encoded_and_gaps_stay_gaps(read, suffix):
+def test_categories_are_encoded_and_missing_values_stay_missing(read, suffix):
     content = TABLE.assign(genotype=GENOTYPES)
     assert "encode=['genotype']" in refusal(read, content, suffix)
     found = pd.Series(["AA", "Aa", "aa", None, "AA", "Aa", "None", "AA", None, "aa"])
@@ -317,9 +324,9 @@ def test_row_names_become_the_index(read, names):
     assert_clean(read(table.to_csv()), *expected)
     assert_clean(read(table.to_csv(index_label="id"), index_col="id"), *expected)
     in_columns = table.iloc[:, [3, 0, 1, 2]].T.to_csv(index_label="Sample")
-    assert "transpose=True" in refusal(read, in_columns)
+    assert "transpose=" in refusal(read, in_columns)
     assert_clean(read(in_columns, transpose=True), *expected)
-    assert "leave out transpose=" in refusal(read, table.to_csv(), transpose=True)
+    assert "transpose=" in refusal(read, table.to_csv(), transpose=True)
 
 
 def test_options_that_refer_to_the_header_work(read):
@@ -328,8 +335,8 @@ def test_options_that_refer_to_the_header_work(read):
     assert_clean(read(f"Study,,,\n{CLEAN}", header=1))
     assert_clean(read(TABLE.assign(id=NAMES), usecols=list(TABLE)))
     assert_clean(read(CLEAN.replace("case", "CASE", 1), converters={"diagnosis": str.lower}))
-    assert "Leave out dtype=" in refusal(read, GERMAN, decimal=",", dtype={"diagnosis": str})
-    assert "Row 5 has no label" in refusal(read, "Study,,,\n" + CLEAN.replace(",,case", ",,"), header=1)
+    assert_clean(read(GERMAN, decimal=",", dtype={"diagnosis": str}))
+    assert "Sample 3" in refusal(read, "Study,,,\n" + CLEAN.replace(",,case", ",,"), header=1)
 
 
 def test_a_workbook_with_a_cover_and_a_margin(tmp_path):
@@ -357,7 +364,7 @@ def test_codes_that_are_equal_as_numbers_stay_two_classes(read, codes):
 
 
 def test_a_misspelt_label_gets_a_warning(read):
-    with pytest.warns(UserWarning, match="'csae' in row 2"):
+    with pytest.warns(UserWarning, match="'csae'"):
         read(CLEAN.replace("case", "csae", 1))
 
 
@@ -365,18 +372,18 @@ def test_nuisances_are_set_apart_and_checked_like_any_column(tmp_path):
     sites = ["north", "south", None, "north ", "south"] * 2
     path = tmp_path / "table.csv"
     TABLE.assign(Site=sites, batch=["1", "2", "2b", "1", "2"] * 2).to_csv(path, index=False)
-    with pytest.raises(ValueError, match="'batch' holds text"):
+    with pytest.raises(ValueError, match="'2b' under 'batch'"):
         read_table(path, "diagnosis", nuisance=["site", "batch"])
-    with pytest.raises(ValueError, match="nuisance= names 'sight'"):
+    with pytest.raises(ValueError, match="named 'sight'"):
         read_table(path, "diagnosis", nuisance="sight")
 
     features, _, nuisance = read_table(path, "diagnosis", nuisance=["site", "AGE", "batch"], encode="batch")
     assert_frame_equal(features, X.drop(columns="age"))
-    assert nuisance["Site"].fillna("gap").tolist() == ["north", "south", "gap", "north", "south"] * 2
+    assert nuisance["Site"].fillna("?").tolist() == ["north", "south", "?", "north", "south"] * 2
     assert nuisance["age"].equals(X["age"]) and nuisance["batch"].tolist() == ["1", "2", "2b", "1", "2"] * 2
     assert read_table(path, "diagnosis", ["site", "batch"], nuisance=[])[2] is None
 
-    for site, message in ((["North", "north."] * 5, "'North' in row 2 and 'north.' in row 3"), (None, "is empty")):
+    for site, message in ((["North", "north."] * 5, "'North', 'north.'"), (None, "is empty")):
         TABLE.assign(site=site).to_csv(path, index=False)
         with pytest.raises(ValueError, match=message):
             read_table(path, "diagnosis", nuisance="site")
@@ -385,5 +392,209 @@ def test_nuisances_are_set_apart_and_checked_like_any_column(tmp_path):
 @pytest.mark.parametrize("options", [{"label": "outcome"}, {"nuisance": ["laboratory"]}])
 def test_a_name_that_is_not_there_is_answered_with_the_columns_at_both_ends(read, options):
     wide = pd.DataFrame(np.ones((10, 100))).add_prefix("m").assign(clinic="A", diagnosis=y)
-    with pytest.raises(ValueError, match=r"columns are \['m0', .*'m11', \.\.\., .*'clinic', 'diagnosis'\]"):
+    with pytest.raises(ValueError, match=r"columns are \['m0', .*'m5', \.\.\., .*'clinic', 'diagnosis'\]"):
         read(wide, **options)
+
+
+def model_of(names, importances=None):
+    importances = np.ones(len(names)) if importances is None else np.array(importances)
+    return SimpleNamespace(feature_names_in_=np.array(names, dtype=object), feature_importances_=importances)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_samples_without_labels(read, suffix):
+    assert_frame_equal(read(X, suffix, label=None), X)
+    assert_frame_equal(read(X[:1], suffix, label=None), X[:1])
+    assert "totals" in refusal(read, with_row(*X.sum(), table=X), suffix, label=None)
+
+
+@pytest.mark.parametrize("header", ["age", "mean radius", "age_2"])
+def test_a_single_column(read, header):
+    expected = pd.DataFrame({header: [41.5, 63]})
+    assert_frame_equal(read(expected, label=None), expected)
+    assert_frame_equal(read(f"{header}\n41,5\n63\n", label=None, decimal=",", model=model_of([header])), expected)
+    assert "decimal comma" in refusal(read, f"{header}\n41,5\n63,5\n", label=None, sep=",")
+
+
+@pytest.mark.parametrize("patients", [[7, 7, 3, 3, 12, 12, 5, 5, 9, 9], list("aabbccddee")])
+def test_repeated_identifiers_become_groups(read, patients):
+    content = TABLE.assign(patient=patients)
+    assert "groups='patient'" in refusal(read, content)
+    for groups in ("Patient", ["patient"]):
+        result = read(content, groups=groups, nuisance=[])
+        assert_clean(result)
+        assert result[2] is None
+        assert_series_equal(result[3], content.patient)
+    assert read(content, drop="patient", groups=[])[2] is None
+    assert "one header" in refusal(read, content, groups=["patient", "age"])
+    assert "no group" in refusal(read, TABLE.assign(patient=[None, *patients[1:]]), groups="patient")
+
+
+def test_a_model_gets_its_features_in_its_order(read):
+    model = model_of(["sex=f", "Größe", "unused", "sex=m", "age"], [1, 1, 0, 1, 1])
+    sex = pd.Series(["f"] * 9 + [None])
+    content = TABLE.assign(sex=sex, id=range(10), notes="text").set_axis(NAMES).to_csv()
+    is_f = sex.map({"f": 1.0})
+    expected = X.assign(**{"sex=f": is_f, "sex=m": 1 - is_f, "unused": np.nan})[model.feature_names_in_]
+    assert_clean(read(content, model=model), expected.set_axis(NAMES), y.set_axis(NAMES))
+    assert_frame_equal(read(X[:1].assign(sex="f"), label=None, model=model), expected[:1])
+    assert read(X.assign(sex=None, age=None), label=None, model=model).count().tolist() == [0, 9, 0, 0, 0]
+
+    assert "never seen ['sex=x']" in refusal(read, TABLE.assign(sex="x"), model=model)
+    assert "needs ['sex=f', 'sex=m']" in refusal(read, TABLE, model=model)
+    assert "'age' is repeated" in refusal(read, pd.concat([TABLE.assign(sex="f"), X.age], axis=1), model=model)
+    assert_clean(read(pd.concat([TABLE, X.age], axis=1), model=model_of(["Größe"])), X[["Größe"]])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("options", [{}, {"index_col": 0}, {"header": 0}, {"drop": "age"}])
+@pytest.mark.parametrize("name", ["diagnosis", "age"])
+def test_a_repeated_header_is_refused(read, name, options, suffix):
+    content = pd.concat([X.platelets.rename("id") + 0.5, TABLE, TABLE[name]], axis=1)
+    assert f"{name!r} is repeated" in refusal(read, content, suffix, **options)
+
+
+def test_a_repeated_header_below_a_title_or_left_out(read):
+    content = pd.concat([TABLE, X.age], axis=1).to_csv(index=False)
+    assert "'age' is repeated" in refusal(read, f"Study\n{content}", header=1, sep=",")
+    assert_clean(read(content, usecols=range(4)))
+
+
+def test_comments_do_not_disturb_the_position_of_a_sample(read):
+    comments = "# From: a\n# To: b\n"
+    assert_clean(read(comments + CLEAN, comment="#"))
+    message = refusal(read, comments + CLEAN.replace(",,case", ",,"), comment="#")
+    assert "Sample 3, ['67.0', '1350', '', ''], has no label" in message
+
+
+@pytest.mark.parametrize("entry", ["(1.5)", "0.52-", "<0.1", "TRUE", "inf"])
+def test_an_entry_with_a_value_is_not_to_be_erased(read, entry):
+    message = refusal(read, CLEAN.replace(",,", f",{entry},"))
+    assert repr(entry) in message and "na_values" not in message and "drop=" not in message
+
+
+def test_none_among_numbers_is_missing_only_if_declared(read):
+    content = CLEAN.replace(",,", ",None,")
+    assert "na_values=['None']" in refusal(read, content)
+    assert_clean(read(content, na_values=["None"]))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_truth_values_are_numbers_only_among_themselves(read, suffix):
+    truths = [True, False, None, True, False] * 2
+    assert_clean(read(TABLE.assign(smokes=truths), suffix), X.assign(smokes=np.array(truths, dtype=float)))
+    assert "'True'" in refusal(read, TABLE.assign(smokes=[1, 0, True, 2, 5] * 2), suffix)
+
+
+def test_999_among_ages_is_a_code(read):
+    ages = [*range(69, 19, -1), 999, 999, 999]
+    content = pd.DataFrame({"age": ages})
+    assert "na_values={'age': [999.0]}" in refusal(read, content, label=None)
+    assert read(content, label=None, na_values={"age": [999.0]}, keep="age").age.max() == 69
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"nrows": 3},
+        {"delimiter": ","},
+        {"na_values": {"b": [-1]}},
+        {"na_values": [-1]},
+        {"usecols": ["b", "c", "diagnosis"]},
+        {"skiprows": [2]},
+        {"converters": {"a": lambda text: 2 * float(text)}},
+    ],
+)
+def test_options_mean_what_they_do_in_pandas(read, options):
+    content = "a,b,c,diagnosis\n-1,2.5,yes,u\n3,-1,no,v\n5,7,no,u\n4,1,yes,v\n"
+    options = options | {"true_values": ["yes"], "false_values": ["no"]}
+    expected = pd.read_csv(io.StringIO(content), **options)
+    assert_clean(read(content, **options), expected.drop(columns="diagnosis").astype(float), expected.diagnosis)
+
+
+def test_options_for_missing_values_and_truths_reach_labels_and_categories(read):
+    content = "region,diagnosis\nNA,yes\nEU,no\n"
+    features, labels = read(content, encode="region", keep_default_na=False, true_values=["yes"], false_values=["no"])
+    assert features.to_dict("list") == {"region=EU": [0, 1], "region=NA": [1, 0]}
+    assert labels.tolist() == [True, False]
+    assert "na_values= names ['AGE']" in refusal(read, CLEAN, na_values={"AGE": [-1]})
+
+
+def test_categories_that_differ_in_case_get_a_warning(read):
+    with pytest.warns(UserWarning, match="'Male', 'male'") as caught:
+        read(TABLE.assign(sex=["male", "Male"] * 5), encode="sex")
+    assert caught[0].filename == __file__
+
+
+def test_identifiers_are_not_encoded(read):
+    content = pd.DataFrame({"name": [f"S{i}" for i in range(2000)]})
+    assert "more than 1000 categories" in refusal(read, content, label=None, encode="name")
+
+
+def test_a_workbook_beyond_the_limit_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "diagnosis", " "
+    book.save(tmp_path / "wide.xlsx")
+    with pytest.raises(ValueError, match="A1:XFD1048576, and the limit is 5,000,000 cells"):
+        read_table(tmp_path / "wide.xlsx", "diagnosis")
+
+
+def test_a_damaged_workbook_is_named_so(tmp_path):
+    whole, cut, broken = (tmp_path / f"{name}.xlsx" for name in ("whole", "cut", "broken"))
+    TABLE.to_excel(whole, index=False)
+    cut.write_bytes(whole.read_bytes()[:2000])
+    with zipfile.ZipFile(whole) as source, zipfile.ZipFile(broken, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name)[: -100 if "sheet1" in name else None])
+    for path in (cut, broken):
+        with pytest.raises(ValueError, match="damaged"):
+            read_table(path, "diagnosis")
+
+
+def test_open_files_and_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    TABLE.to_csv(tmp_path / "study.csv", index=False, encoding="utf-8")
+    TABLE.to_excel(tmp_path / "study.xlsx", index=False)
+    for name in ("study.csv", "study.xlsx"):
+        assert_clean(read_table(f"~/{name}", "diagnosis"))
+        with open(tmp_path / name, "rb") as file:
+            assert_clean(read_table(file, "diagnosis"))
+    with open(tmp_path / "study.csv", encoding="utf-8") as file:
+        assert_clean(read_table(file, "diagnosis", encoding="utf-8"))
+    assert_clean(read_table(io.StringIO(CLEAN), "diagnosis"))
+
+    nameless = io.BytesIO((tmp_path / "study.xlsx").read_bytes())
+    with pytest.raises(ValueError, match="sheet_name=0"):
+        read_table(nameless, "diagnosis")
+    assert_clean(read_table(nameless, "diagnosis", sheet_name=0))
+
+
+def test_a_declared_code_is_known_by_its_value_in_a_transposed_file(read):
+    content = "Sample,p,q,r\ndiagnosis,a,b,a\ncrp,0.000,1.5,2\n"
+    expected = pd.DataFrame({"crp": [np.nan, 1.5, 2]}, index=list("pqr"))
+    assert_frame_equal(read(content, transpose=True, na_values=0)[0], expected)
+
+
+def test_a_transposed_file_may_begin_with_a_feature(read):
+    assert_clean(read(TABLE.T.to_csv(header=False), transpose=True))
+
+
+def test_surplus_fields_never_become_row_names_unasked(read):
+    assert "Expected 3 fields" in refusal(read, "id,diagnosis,a\n0,1,2,\n1,0,3,\n", drop="id")
+    with pytest.warns(pd.errors.ParserWarning):
+        assert "Length of header" in refusal(read, BODY, names=list(TABLE)[1:])
+
+
+def test_a_nuisance_of_whole_numbers_can_be_declared_a_quantity_or_codes(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(100, 30))).add_prefix("m")
+    frame.assign(age=rng.integers(60, 80, 100), ill=np.arange(100) % 2).to_csv(tmp_path / "a.csv", index=False)
+
+    def kind(**declared):
+        X, y, nuisance = read_table(tmp_path / "a.csv", "ill", nuisance="age", header="infer", **declared)
+        return validate(GMLVQ(), X, y, 2, nuisance=nuisance, progress=False).nuisance["kind"].item()
+
+    with pytest.raises(ValueError, match="encode= or in keep="):
+        kind()
+    assert (kind(keep="age"), kind(encode="age")) == ("covariate", "categories")

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -165,6 +166,13 @@ def test_damage_is_refused_or_harmless(path):
 def test_foreign_and_newer_files_are_refused(path, change, message):
     rewrite(path, change)
     with pytest.raises(ValueError, match=message):
+        load(path)
+
+
+def test_an_array_that_claims_to_be_huge_is_damage(path):
+    with zipfile.ZipFile(path, "w") as archive, archive.open("header.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "|u1", "fortran_order": False, "shape": (10**14,)})
+    with pytest.raises(ValueError, match="damaged"):
         load(path)
 
 

@@ -1,6 +1,7 @@
-"""How often the intervals of `validate` hold the truth, on made-up tables where that is known.
+"""How often the intervals of `validate` hold the truth, on simulated datasets where that is known.
 
-The truth is what the model of all rows scores on 20,000 new rows from the same source.
+The truth is what the final model scores on 20,000 new samples from the same source. In those, a nuisance
+is unrelated to the class.
 """
 
 import warnings
@@ -15,29 +16,65 @@ from gmlvq import GMLVQ, validate
 
 from .recording import Row, record
 
-N_TABLES = 200  # of each design
+N_DATASETS = 200  # of each design
 BATCH = 20
 
 
 @dataclass(frozen=True)
 class Design:
-    """Gaussian classes whose means lie `gap` deviations apart."""
+    """Gaussian classes whose means lie `gap` standard deviations apart."""
 
     sizes: tuple[int, ...]
-    n_columns: int
+    n_features: int
     gap: float
-    rows_per_group: int = 1  # which share half of their variance
+    group_size: int = 1  # the samples of a group share half of their variance
     cv: Any = None
 
-    def draw(self, times: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def labels_and_groups(self, times: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        y = np.repeat(np.arange(len(self.sizes)), times * np.array(self.sizes))
+        return y, np.arange(len(y)) // self.group_size
+
+    def draw(self, times: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, Row]:
+        """Return X, y, and any further arguments for `validate`."""
         n_classes = len(self.sizes)
-        y = np.repeat(np.arange(n_classes), times * np.array(self.sizes))
-        groups = np.arange(len(y)) // self.rows_per_group
-        X = rng.standard_normal((len(y), self.n_columns))
-        if self.rows_per_group > 1:
+        y, groups = self.labels_and_groups(times, rng)
+        X = rng.standard_normal((len(y), self.n_features))
+        if self.group_size > 1:
             X = (X + rng.standard_normal(X.shape)[groups]) / np.sqrt(2)
         X[:, :n_classes] += self.gap / np.sqrt(2) * np.eye(n_classes)[y]
-        return X, y, groups
+        return X, y, {"groups": groups} if self.group_size > 1 else {}
+
+
+class UnequalGroups(Design):
+    """Each class has one group of `group_size` samples, and eleven groups of one to four."""
+
+    def labels_and_groups(self, times: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        sizes = rng.integers(1, 5, (times, 24))
+        sizes[:, :2] = self.group_size
+        groups = np.repeat(np.arange(sizes.size), sizes.ravel())
+        return groups % 2, groups
+
+
+class WithSite(Design):
+    """The site equals the class in 85% of the samples, and moves the last twenty features."""
+
+    def nuisance(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return np.where(rng.random(len(y)) < 0.85, y, 1 - y)
+
+    def draw(self, times: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, Row]:
+        X, y, _ = super().draw(times, rng)
+        nuisance = self.nuisance(y, rng)
+        if times > 1:
+            nuisance = rng.permutation(nuisance)
+        X[:, -20:] += nuisance[:, None]
+        return X, y, {"nuisance": nuisance}
+
+
+class WithAge(WithSite):
+    """In place of the site, a covariate that is higher by 1.5 standard deviations in the second class."""
+
+    def nuisance(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return rng.normal(1.5 * y) / 2
 
 
 DESIGNS = {
@@ -48,11 +85,18 @@ DESIGNS = {
     "15 cases, 135 controls": Design((135, 15), 5, 2),
     "60 × 200": Design((30, 30), 200, 3),
     "120 × 8, four classes": Design((50, 30, 20, 20), 8, 2),
-    "30 patients of 4 rows": Design((60, 60), 5, 1.5, rows_per_group=4),
-    "8 and 22 patients of 4 rows": Design((88, 32), 5, 2, rows_per_group=4),
-    "noise, 60 × 5": Design((30, 30), 5, 0),
-    "noise, 60 × 200": Design((30, 30), 200, 0),
+    "30 patients of 4 samples": Design((60, 60), 5, 1.5, group_size=4),
+    "8 and 22 patients of 4 samples": Design((88, 32), 5, 2, group_size=4),
+    "24 unequal groups, one round": UnequalGroups((1, 1), 5, 1.5, group_size=30, cv=5),
+    "200 × 25 with a site, one round": WithSite((100, 100), 25, 1.5, cv=5),
     "external cohort of 100": Design((50, 50), 5, 1.5, cv="prefit"),
+    "noise, 60 × 5": Design((30, 30), 5, 0),
+    "noise, 60 × 5, one round": Design((30, 30), 5, 0, cv=5),
+    "noise, 60 × 200": Design((30, 30), 200, 0),
+    "noise, 24 unequal groups": UnequalGroups((1, 1), 5, 0, group_size=30),
+    "only a site, 200 × 20": WithSite((100, 100), 20, 0),
+    "only a site, one round": WithSite((100, 100), 20, 0, cv=5),
+    "only an age, one round": WithAge((100, 100), 20, 0, cv=5),
 }
 
 
@@ -70,14 +114,13 @@ def truths(model: GMLVQ, X: np.ndarray, y: np.ndarray) -> Row:
     }
 
 
-def one_table(design: Design, seed: int) -> Row:
+def one_dataset(design: Design, seed: int) -> Row:
     rng = np.random.default_rng(seed)
-    X, y, groups = design.draw(1, rng)
+    X, y, arguments = design.draw(1, rng)
     model = GMLVQ()
     if design.cv == "prefit":
         model.fit(*design.draw(1, rng)[:2])
-    grouping = groups if design.rows_per_group > 1 else None
-    result = validate(model, X, y, design.cv, grouping, n_jobs=1, progress=False)
+    result = validate(model, X, y, design.cv, n_jobs=1, progress=False, **arguments)
 
     intervals = {
         name: row[["low", "high"]].tolist()
@@ -100,13 +143,13 @@ def one_table(design: Design, seed: int) -> Row:
 
 
 def batch(design: str, first_seed: int) -> Row:
-    """Return the means over some tables."""
+    """Return the means over some datasets."""
     with warnings.catch_warnings(action="ignore"):
-        rows = [one_table(DESIGNS[design], first_seed + i) for i in range(BATCH)]
+        rows = [one_dataset(DESIGNS[design], first_seed + i) for i in range(BATCH)]
     return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
 
 
 if __name__ == "__main__":
-    seeds = range(0, N_TABLES, BATCH)
-    tasks = [{"design": name, "first_seed": seed} for name in DESIGNS for seed in seeds]
+    seeds = range(0, N_DATASETS, BATCH)
+    tasks = [{"design": name, "first_seed": seed} for seed in seeds for name in DESIGNS]
     record("coverage", batch, tasks)

@@ -1,6 +1,6 @@
-"""Kinds of table on which a selection is tried. Each function draws one, and marks its useful columns.
+"""Settings in which a selection is tried. Each function draws a dataset, and marks its useful features.
 
-The list was fixed before the selection's rule and constants, which were chosen on other draws.
+The selection's rule and constants were chosen on other draws than the recorded ones.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,8 @@ import numpy as np
 
 from .planted import gaussian
 from .tables import table
+
+N_NOISE = 50  # features, in the settings that strain the test
 
 
 class Drawn(NamedTuple):
@@ -59,6 +61,36 @@ def shuffled(seed: int, name: str) -> Drawn:
     return Drawn(X, np.random.default_rng(seed).permutation(y), np.zeros(X.shape[1], bool))
 
 
+def unequal_variances(seed: int, P: int) -> Drawn:
+    """Return noise in which a tenth of the samples are cases, whose values are doubled."""
+    y = (np.arange(P) < P // 10).astype(int)
+    X = np.random.default_rng(seed).normal(size=(P, N_NOISE))
+    return Drawn(X * (1 + y[:, None]), y, np.zeros(N_NOISE, bool))
+
+
+def unequal_groups(seed: int, P: int) -> Drawn:
+    """Return noise in which a tenth of the samples are cases, and the controls come in groups of six."""
+    y = (np.arange(P) < P // 10).astype(int)
+    groups = np.where(y, np.arange(P), P + np.arange(P) // 6)
+    X = np.random.default_rng(seed).normal(size=(P, N_NOISE))
+    return Drawn(X, y, np.zeros(N_NOISE, bool), groups)
+
+
+def skewed(seed: int, P: int) -> Drawn:
+    """Return log-normal noise, in which a tenth of the samples are cases."""
+    y = (np.arange(P) < P // 10).astype(int)
+    X = np.random.default_rng(seed).lognormal(size=(P, N_NOISE))
+    return Drawn(X, y, np.zeros(N_NOISE, bool))
+
+
+def triples(seed: int, P: int) -> Drawn:
+    """Return five true features T, five unrelated ones U, and five noisy sums of a T and a U."""
+    y = np.arange(P) % 2
+    T, U, error = np.random.default_rng(seed).normal(size=(3, P, 5))
+    T += 0.8 * y[:, None]
+    return Drawn(np.hstack([T, U, T + 0.5 * U + 0.5 * error]), y, np.arange(15) < 5)
+
+
 Design = Callable[[int], Drawn]
 
 #: Two classes and plain rows, so that ipss can be tried too.
@@ -82,3 +114,12 @@ WITHOUT_SIGNAL: dict[str, Design] = {
     "wine, shuffled": partial(shuffled, name="wine"),
 }
 DESIGNS: dict[str, Design] = WITH_SIGNAL | WITHOUT_SIGNAL
+
+#: In these a plain t-test fails. Each is drawn at every size.
+STRAINS = {
+    "unequal variances": unequal_variances,
+    "unequal groups": unequal_groups,
+    "skewed features": skewed,
+    "correlated triples": triples,
+}
+SIZES = [100, 1000, 10_000]

@@ -1,4 +1,4 @@
-"""How many false columns a selection lists, and how many true ones, beside ipss with the lasso.
+"""How many false features a selection lists, and how many true ones, beside ipss with the lasso.
 
 The peer comes from `pip install --no-deps ipss==1.1.13 xgboost-cpu`. The times need an idle machine.
 """
@@ -11,12 +11,13 @@ import numpy as np
 
 from gmlvq import StabilitySelection
 
-from .designs import DESIGNS, WITH_A_PEER, planted
+from .designs import DESIGNS, SIZES, STRAINS, WITH_A_PEER, Drawn, planted
 from .recording import Row, record
 from .timing import fastest
 
-SEEDS = range(1000, 1050)  # not those of the draws on which the rule was chosen
-PEER_SEEDS = range(1000, 1100)
+SEEDS = range(1000, 1100)  # not those of the draws on which the rule was chosen
+# Under strain, to save time. With fewer halves, luck reaches the quorum more easily.
+FEW_SPLITS = 10
 STRICT = 0.05  # a second bound, which the same fits answer too
 
 
@@ -30,7 +31,17 @@ def _judged(chosen: np.ndarray, is_useful: np.ndarray) -> Row:
 
 def ours(design: str, seed: int) -> Row:
     drawn = DESIGNS[design](seed)
-    selector = StabilitySelection(class_weight=drawn.class_weight, random_state=seed)
+    return _selected(
+        StabilitySelection(class_weight=drawn.class_weight, random_state=seed), drawn
+    )
+
+
+def strained(design: str, P: int, seed: int) -> Row:
+    selector = StabilitySelection(n_splits=FEW_SPLITS, random_state=seed)
+    return _selected(selector, STRAINS[design](seed, P))
+
+
+def _selected(selector: StabilitySelection, drawn: Drawn) -> Row:
     with warnings.catch_warnings(action="ignore"):
         selector.fit(drawn.X, drawn.y, drawn.groups)
     bounds = (
@@ -59,12 +70,15 @@ def peer(design: str, seed: int) -> Row:
     return _judged(np.array(found["selected_features"], int), drawn.is_useful)
 
 
-def tasks(designs: list[str], seeds: range = SEEDS) -> list[Row]:
-    return [{"design": design, "seed": seed} for seed in seeds for design in designs]
+def tasks(designs: list[str]) -> list[Row]:
+    return [{"design": design, "seed": seed} for seed in SEEDS for design in designs]
 
+
+STRAINED = [task | {"P": P} for task in tasks(list(STRAINS)) for P in SIZES]
 
 if __name__ == "__main__":
     sizes = [{"P": 300, "N": 130}, {"P": 100, "N": 20_000}]
     record("selection_speed", speed, sizes, n_jobs=1)
     record("selection", ours, tasks(list(DESIGNS)))
-    record("selection_ipss", peer, tasks(list(WITH_A_PEER), PEER_SEEDS))
+    record("selection_strained", strained, STRAINED)
+    record("selection_ipss", peer, tasks(list(WITH_A_PEER)))

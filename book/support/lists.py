@@ -2,25 +2,23 @@
 
 import pandas as pd
 
-from experiments import designs, recording
+from experiments import recording
 
 OURS = recording.load("selection")
 PEER = recording.load("selection_ipss")
+STRAINED = recording.load("selection_strained")
 SECONDS = recording.load("selection_speed").set_index("N")["seconds"]
 
 
-def means(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return each design's mean of false entries with its standard error, and the share of true columns found."""
-    by_design = runs.groupby("design")
-    useful = by_design["useful"].sum()
+def means(runs: pd.DataFrame, by: str | list[str] = "design") -> pd.DataFrame:
+    """Return each setting's mean of false positives with its standard error, and its power."""
+    by_setting = runs.groupby(by, sort=False)
+    useful = by_setting["useful"].sum()
     columns = {
-        "tables": by_design.size(),
-        "false": by_design["false"].mean(),
-        "standard_error": by_design["false"].sem(),
-        "power": by_design["true"].sum() / useful.where(useful > 0),
+        "datasets": by_setting.size(),
+        "false": by_setting["false"].mean(),
+        "standard_error": by_setting["false"].sem(),
+        "false_strict": by_setting["false_strict"].mean() if "false_strict" in runs else None,
+        "power": by_setting["true"].sum() / useful.where(useful > 0),
     }
-    return pd.DataFrame(columns).reindex(list(designs.DESIGNS))
-
-
-def under_the_strict_bound() -> pd.DataFrame:
-    return means(OURS.assign(false=OURS["false_strict"], true=OURS["true_strict"]))
+    return pd.DataFrame(columns)

@@ -43,6 +43,8 @@ class Predictor(
     ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
 ):
     class_weight: str | Mapping | None
+    # Under scikit-learn's metadata routing, these reach the model through any wrapper.
+    __metadata_request__fit = {"groups": True, "nuisance": True}
 
     @property
     def mean_(self) -> Array:
@@ -232,10 +234,12 @@ class Estimator(Predictor):
 
         `nuisance` is a vector or a table of what must not decide the class, such as each sample's site
         and age. The model learns along which directions these move the samples of one class, and ignores
-        those. Samples to predict need no nuisance, and a training sample may lack it. Text, and whole numbers
-        with at most 20 values or that count up from 0 or 1, are categories. Other numbers are
-        covariates, with a linear effect. Of more than one direction for every ten features, those that
-        chance explains are not ignored, if the samples are enough to tell.
+        those. Samples to predict need no nuisance, and a training sample may lack it. Text is read as
+        categories, and numbers as a covariate with a linear effect. Whole numbers that recur may be
+        either. They are categories if they have at most ten values or count up from 0 or 1, and otherwise
+        you must say which, by pandas' dtype "category" or "Float64". Of more than one direction for every
+        ten features, those that chance explains are not ignored. Nor is an effect along the classes'
+        difference that they do not share, as when the cases at one site are more ill.
 
         Samples that have the same entry in `groups`, such as one patient's visits, are held out together
         when the probabilities are calibrated. The groups change no predicted class.

@@ -34,6 +34,14 @@ class OutOfRangeWarning(GuessWarning):
     """A sample to predict lies far outside all the training data."""
 
 
+class MissingnessWarning(UserWarning):
+    """A feature's absence tells the class."""
+
+
+class LostClassWarning(UserWarning):
+    """The model has given a class up."""
+
+
 def require_memory(n_floats: float, what: str, remedy: str) -> None:
     """Refuse work that does not fit in memory, before the system ends the process for it."""
     if n_floats > 1e6 and 8 * n_floats > (available := psutil.virtual_memory().available):
@@ -101,6 +109,7 @@ def warn_of_informative_missingness(data: Data, level: float = 0.01) -> None:
             f"class.{others} Values are imputed as if they were missing at random, so a class that lacks the feature "
             "gets a prototype with the other samples' value. "
             "Drop the feature, or add one that marks where it is missing.",
+            MissingnessWarning,
             stacklevel=3,
         )
 
@@ -126,6 +135,7 @@ def warn_of_poor_fit(model: Model, data: Data, class_weights: Array, options: Op
         warnings.warn(
             f"The model classifies none of the {data.sizes[c]} training sample(s) of the class "
             f"{data.classes.tolist()[c]!r} correctly{others}, so that class's prototype does not describe it. {remedy}",
+            LostClassWarning,
             stacklevel=3,
         )
     if options.solver.converges and options.tol > 0 and not model.converged:

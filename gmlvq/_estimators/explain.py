@@ -135,15 +135,17 @@ def explain_sample(model: Fitted, X: Array) -> Explanation:
     )
 
 
-def reject_curve(certainty: Array, is_correct: Array) -> pd.DataFrame:
+def reject_curve(certainty: Array, is_correct: Array, weight: Any = 1.0) -> pd.DataFrame:
     """Return what is gained by leaving the least certain samples unclassified."""
     order = np.argsort(certainty)
-    thresholds, n_rejected = np.unique(certainty[order], return_index=True)
-    correct_from = np.cumsum(is_correct[order][::-1])[::-1]
-    accuracy = correct_from[n_rejected] / (len(order) - n_rejected)
-    return pd.DataFrame(
-        {"threshold": thresholds, "rejected": n_rejected / len(order), "accuracy": accuracy}
-    )
+    thresholds, firsts = np.unique(certainty[order], return_index=True)
+
+    def total_kept(values: Array) -> Array:
+        return np.cumsum((weight * values)[order][::-1])[::-1][firsts]
+
+    kept = total_kept(np.ones(len(order)))
+    columns = {"rejected": 1 - kept / kept[0], "accuracy": total_kept(is_correct) / kept}
+    return pd.DataFrame({"threshold": thresholds} | columns)
 
 
 def scorecard_of(model: Fitted) -> pd.DataFrame:

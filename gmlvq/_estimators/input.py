@@ -22,6 +22,10 @@ class NoFeatures(ValueError):
     """X has no feature, as after a selection that kept none."""
 
 
+class EmptySampleWarning(UserWarning):
+    """A training sample has no value, and is left out."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Header:
     n_features_in: int
@@ -43,7 +47,7 @@ class Data:
     sizes: Array  # the samples of each class
     mean_weight: float  # of a sample, in the user's terms
     has_missing_values: bool
-    is_usable: Array | None  # for each of the user's samples, if those are in memory
+    is_usable: Array  # for each of the user's samples; empty under Dask
     groups: Array | None  # numbered in the order in which they first appear
 
     @property
@@ -90,7 +94,7 @@ def read_data(
         groups = None if groups is None else group_numbers(groups, len(X))[is_usable]
     elif nuisance is None and groups is None:
         given = read_chunks(read, X, y=as_pandas(y), sample_weight=as_pandas(sample_weight))
-        is_usable = None
+        is_usable = np.empty(0, bool)
     else:
         raise ValueError(
             "nuisance= and groups= need the data in memory. Fit some of the samples, and for a nuisance pass that "
@@ -103,6 +107,7 @@ def read_data(
     if len(empty):
         warnings.warn(
             f"Left out {len(empty)} sample(s) with no measurement at all; the first is sample {empty[0]}.",
+            EmptySampleWarning,
             stacklevel=3,
         )
     classes = _check_classes(labels, past.classes if past else classes)

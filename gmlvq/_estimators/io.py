@@ -61,7 +61,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the model that :func:`save` wrote to `path`. Loading runs no code from the file."""
-    with open(path, "rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         try:
             if file.read(2) != b"PK":
                 raise ValueError("it is no zip archive")
@@ -74,9 +74,8 @@ def load(path: str | os.PathLike[str]) -> Any:
                     if damaged := arrays.zip.testzip():
                         raise ValueError(f"{damaged} fails its checksum")
                     return _rebuilt(header, arrays)
-        except MemoryError:
-            raise
-        except Exception as error:  # zipfile, NumPy and json report damage in many ways
+        # zipfile, NumPy and json report damage in many ways. A false shape even gives a MemoryError.
+        except Exception as error:
             raise ValueError(
                 f"{os.fspath(path)} is damaged, or is not a saved gmlvq model ({error!r})."
             ) from error
@@ -88,7 +87,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 @contextmanager
 def replacing(path: Any) -> Iterator[BinaryIO]:
     """Yield a draft, which takes the place and the permissions of `path` once it is complete."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         kind = IsADirectoryError if target.is_dir() else OSError
         raise kind(

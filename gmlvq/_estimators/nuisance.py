@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.linalg import orth
+from scipy.special import fdtrc
 
 from .._core import Array
 from .._core.blocks import Samples, sums_by
@@ -21,7 +22,7 @@ from .._core.whitening import Space
 from ..penalties import Sparse
 from .input import Data, Header, as_pandas, unmasked
 
-_MOST_CODES = 20  # distinct whole numbers, which then stand for categories
+_MOST_CODES = 10  # distinct whole numbers, which then stand for categories
 _ROUNDING = 1e-8
 _LEAST_SAMPLES = 10  # samples' worth of a nuisance's variance must lie within the classes,
 _LEAST_SHARE = 0.2  # or in a small dataset this share of it
@@ -29,11 +30,16 @@ _LEAST_SHARE = 0.2  # or in a small dataset this share of it
 _CONFOUNDED = 0.1
 _TOLERABLE = 0.2  # at which a dense model on planted data loses two or three points
 _CHEAP = 0.1  # so many directions for each feature can be ignored without asking whether they are real
+_LEVEL = 0.05  # of the tests for that, and for a shift that differs between the classes
 
 NEEDS_A_MATRIX = (
     "ignore= and nuisance= need a metric that can cancel one feature by another. GRLVQ and GLVQ weigh each feature by "
     "itself, and so cannot ignore a direction. Use GMLVQ or LGMLVQ."
 )
+
+
+class ConfoundingWarning(UserWarning):
+    """Much of a nuisance may stay in the model."""
 
 
 # Ignoring directions.
@@ -122,7 +128,7 @@ def read_directions(ignore: Any, header: Header, *others: Array) -> Array:
 
 
 def read_nuisance(nuisance: Any, n_samples: int) -> pd.DataFrame:
-    """Return a column for each variable, which holds either categories or floats."""
+    """Return a column for each variable, whose dtype, category or Float64, settles how any part of it is read."""
     given = as_pandas(unmasked(nuisance))
     if not isinstance(given, pd.DataFrame | pd.Series | pd.Categorical):
         given = np.asarray(given, dtype=object)
@@ -151,30 +157,35 @@ def _variable(values: pd.Series) -> pd.Series:
     observed = values.dropna().infer_objects()
     if observed.dtype.kind not in "iuf":
         return values.astype("category")
-    numbers = values.astype("Float64").astype(float)
+    numbers = values.astype("Float64")
     if np.isinf(numbers).any():
         raise ValueError(
-            f"The nuisance {values.name!r} is infinite in sample {np.isinf(numbers).argmax()}. "
+            f"The nuisance {values.name!r} is infinite in sample {np.isinf(numbers).idxmax()}. "
             "Give NaN if it is unknown."
         )
 
-    # Numbers only name categories if they are whole, recur, and are few or count up from 0 or 1.
-    levels = np.unique(numbers.dropna())
+    levels = np.unique(observed.astype(float))
+    may_be_codes = (levels % 1 == 0).all() and len(levels) <= len(observed) / 2
+    if values.dtype == "Float64" or not may_be_codes:
+        return numbers
     count_up = (np.diff(levels) == 1).all() and 1 in levels[:2]
-    are_codes = (
-        (levels % 1 == 0).all()
-        and len(levels) <= len(observed) / 2
-        and (len(levels) <= _MOST_CODES or count_up)
+    if len(levels) <= _MOST_CODES or count_up:
+        return numbers.astype(float).astype("category")
+    raise ValueError(
+        f"The nuisance {values.name!r} has {len(levels)} whole numbers from {levels[0]:g} to {levels[-1]:g}, which may "
+        'be codes or quantities. If they name sites or batches, give it pandas\' dtype "category", and if they '
+        'measure something, as an age does, the dtype "Float64": pandas.Series(values, dtype="Float64"). '
+        "In read_table, name the column in encode= or in keep=."
     )
-    return numbers.astype("category") if are_codes else numbers
 
 
 def design_matrix(nuisance: Any, n_samples: int) -> pd.DataFrame:
     """Return a column for each covariate, and for each category but the first, named after its variable."""
     parts = []
     for name, values in read_nuisance(nuisance, n_samples).items():
-        part = values.to_numpy()[:, None]
-        if values.dtype == "category":
+        if values.dtype != "category":
+            part = values.to_numpy(float, na_value=np.nan)[:, None]
+        else:
             codes = values.cat.remove_unused_categories().cat.codes.to_numpy(int)[:, None]
             n_categories = codes.max() + 1
             if n_categories > max(n_samples / 2, 2):
@@ -199,7 +210,6 @@ def learn_directions(
         return np.empty((0, data.header.n_features_in))
     if options.metric.is_diagonal:
         raise ValueError(NEEDS_A_MATRIX)
-    assert data.is_usable is not None
     design = design_matrix(nuisance, len(data.is_usable))[data.is_usable]
     is_known = design.notna().all(axis=1).to_numpy()
     design = design[is_known]
@@ -218,10 +228,12 @@ def learn_directions(
             f"The nuisance {name!r} goes with the class, and the samples are too few to learn its effect on "
             f"{n_features} features well, so much of it may stay in the model. "
             'GMLVQ with penalty="auto" or "sparse" suffers far less.',
+            ConfoundingWarning,
             stacklevel=3,
         )
 
     samples = replace(samples, X=standardizer.transform(samples.X))
+    samples = _without_severity(samples, design.to_numpy())
     effects = effects_on(samples, design.to_numpy())
     effects = effects[effects.any(axis=1)]
     if len(effects) > _CHEAP * n_features:
@@ -282,28 +294,51 @@ def check_confounding(samples: Samples, design: pd.DataFrame) -> tuple[float, st
     return share, name
 
 
+def _without_severity(samples: Samples, design: Array) -> Samples:
+    """Take out of the samples any effect along the classes' difference that the classes do not share.
+
+    If the cases at one site are more ill, that site seems to shift the samples along the illness. So where
+    an F test finds that the classes' effects differ, only the least of them remains.
+    """
+    effects = effects_on(samples, design)
+    means = pd.DataFrame(samples.X - design @ effects).groupby(samples.y).mean()
+    members = [samples.y == c for c in means.index]
+    n_pooled = np.linalg.matrix_rank(within_classes(design, samples))
+    n_separate = sum(np.linalg.matrix_rank(design[own] - design[own][0]) for own in members)
+    n_extra = n_separate - n_pooled
+    n_free = len(design) - len(members) - n_separate
+
+    X = samples.X
+    for axis in orth((means - means.mean()).T, _ROUNDING).T:
+        scores = replace(samples, X=samples.X @ axis[:, None])
+        pooled = effects @ axis[:, None]
+        separate = np.array([effects_on(scores[own], design[own]) for own in members])
+        fitted = np.vecdot(design, separate[means.index.get_indexer(samples.y), :, 0])[:, None]
+        gain = np.sum(within_classes(fitted - design @ pooled, samples) ** 2)
+        rest = np.sum(within_classes(scores.X - fitted, samples) ** 2)
+        if fdtrc(n_extra, n_free, (gain / n_extra) / (rest / n_free)) < _LEVEL:
+            least = min([*separate, pooled], key=lambda slopes: np.var(design @ slopes))
+            X = X + design @ (least - pooled) * axis
+    return replace(samples, X=X)
+
+
 def _beyond_chance(effects: Array, samples: Samples, design: Array) -> Array:
-    """Keep the combinations of the effects that correlate with the features more than chance would let them.
+    """Keep the combinations of the effects that are stronger than any under a shuffled nuisance.
 
     Each direction costs the model a dimension, and twenty batches may all move the samples along one.
     """
     residuals = within_classes(samples.X, samples)
-    n_free = max(len(samples.y) - len(np.unique(samples.y)), 1)
-    a = np.count_nonzero(residuals.any(axis=0)) / n_free
-    b = len(effects) / n_free
-    if a + b > 0.5:  # too few samples to tell
-        return effects
-
+    # The features are whitened with a ridge, without which a wide dataset would explain any nuisance.
+    scores, sigma, _ = np.linalg.svd(residuals, full_matrices=False)
+    scores *= sigma / np.sqrt(sigma**2 + np.mean(sigma**2))
     within = within_classes(design, samples)
-    of_nuisance = orth(
-        within / np.maximum(np.linalg.norm(within, axis=0), _ROUNDING), _ROUNDING
-    )
-    combinations, correlations, _ = np.linalg.svd(
-        of_nuisance.T @ orth(residuals, _ROUNDING), full_matrices=False
-    )
-    # The greatest canonical correlation of large random datasets.
-    by_chance = np.sqrt(a * (1 - b)) + np.sqrt(b * (1 - a))
-    is_real = correlations > by_chance
+    basis = orth(within / np.maximum(np.linalg.norm(within, axis=0), _ROUNDING), _ROUNDING)
+    combinations, strengths, _ = np.linalg.svd(basis.T @ scores, full_matrices=False)
+
+    rng = np.random.default_rng(0)
+    shuffles = range(round(1 / _LEVEL) - 1)
+    by_chance = max(np.linalg.norm(rng.permutation(basis).T @ scores, 2) for _ in shuffles)
+    is_real = strengths > by_chance
     if is_real.sum() == len(effects):
         return effects
-    return (of_nuisance @ combinations[:, is_real]).T @ residuals
+    return (basis @ combinations[:, is_real]).T @ residuals

@@ -109,7 +109,6 @@ def unwrap(estimator: Any) -> Unwrapped:
         elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
         elif isinstance(estimator, RFE | FixedThresholdClassifier | TunedThresholdClassifierCV):
-            check_is_fitted(estimator)
             before += [estimator] if isinstance(estimator, RFE) else []
             # A fixed threshold needs no fit of its own.
             estimator = getattr(estimator, "estimator_", estimator.estimator)

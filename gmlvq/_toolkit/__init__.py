@@ -1,8 +1,8 @@
 """Tools around the estimators: tuning, feature selection, validation and reading files."""
 
-from .search.estimator import GMLVQCV
-from .selection.estimator import StabilitySelection
-from .validation.result import Validation
-from .validation.run import validate
+from .result import Validation
+from .search import GMLVQCV
+from .selection import StabilitySelection
+from .validation import validate
 
 __all__ = ["GMLVQCV", "StabilitySelection", "Validation", "validate"]

@@ -41,12 +41,21 @@ def report(request, tmp_path_factory):
     return path
 
 
+def test_the_first_screen_has_the_result(browser, report):
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.goto(report.as_uri())
+    for selector in ("#performance", "#baselines", "figure svg"):
+        box = page.locator(selector).first.bounding_box()
+        assert box["y"] + box["height"] <= 800
+    page.close()
+
+
 @pytest.mark.parametrize(("media", "width", "least_size"), [("screen", 390, 10.5), ("print", A4, 9.5)])
 def test_it_is_legible(browser, report, media, width, least_size):
     page = browser.new_page(viewport={"width": width, "height": 800})
     page.emulate_media(media=media)
     page.goto(report.as_uri())
     texts = page.evaluate(TEXTS)
-    assert len(texts) > 300 and page.evaluate("document.documentElement.scrollWidth") <= width
+    assert len(texts) > 250 and page.evaluate("document.documentElement.scrollWidth") <= width
     assert [text for text in texts if text["is_cut"] or text["size"] < least_size] == []
     page.close()

@@ -2,20 +2,20 @@
 
 import pickle
 
+import joblib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from gmlvq import GMLVQCV, LGMLVQ, load, plots, save, validate
-from gmlvq._toolkit.search.candidates import candidates_for
-from gmlvq._toolkit.search.choice import _as_good_as_best, results_of
-from gmlvq._toolkit.search.trials import Trial
+from gmlvq import GMLVQCV, LGMLVQ, StabilitySelection, load, plots, save, validate
+from gmlvq._toolkit.search import compare
 from reference import blobs, cases_and_controls
 
 INEXACT = {
@@ -62,7 +62,8 @@ def test_classes_that_differ_only_in_shape_get_local_metrics():
 def test_a_tie_is_a_shortfall_within_its_standard_error():
     best = np.array([0.9, 0.7, 0.8, 0.6, 0.9])
     steady, wavering = best - 0.01, best - [0.06, -0.04, 0.05, -0.05, 0.03]
-    assert _as_good_as_best(np.array([steady, wavering, best])).tolist() == [False, True, True]
+    trials = pd.DataFrame({"scores": [steady, wavering, best], "error": 0.1, "evidence": 10})
+    assert compare(trials, False)["as_good_as_best"].tolist() == [False, True, True]
 
 
 def test_the_scores_are_scikit_learns_for_the_same_model_and_folds():
@@ -101,15 +102,29 @@ def test_on_noise_it_says_so_and_claims_little(shape):
 
 def test_where_guessing_is_hard_to_beat_a_candidate_that_trails_it_is_not_taken():
     """Under these weights, always answering 0 is nearly perfect."""
-    candidates = candidates_for(["sparse", "diagonal"], np.array([2, 2]), 3)
-    trailing, level = Trial(np.full(3, 0.6), 0.05, -25.0, None), Trial(np.full(3, 0.98), 0.0, -1.0, None)
-    assert results_of(candidates, [trailing, level], False)["as_good_as_best"].tolist() == [False, True]
+    trials = pd.DataFrame({"scores": [[0.6] * 3, [0.98] * 3], "error": [0.05, 0], "evidence": [-25, -1]})
+    assert compare(trials, False)["as_good_as_best"].tolist() == [False, True]
 
 
 def test_folds_without_a_score_are_reported():
     X, y = cases_and_controls(2, 48)
     with pytest.warns(UserWarning, match="finite scores in only 2 of 5 folds"):
         GMLVQCV(scoring="roc_auc", class_weight="balanced", **QUICK).fit(X, y)
+
+
+def test_a_log_loss_is_scored_in_the_folds_that_have_every_class():
+    X, y = load_iris(return_X_y=True)
+    with pytest.warns(UserWarning, match="finite scores in only 4 of 5 folds"):
+        assert GMLVQCV(scoring="neg_log_loss", **QUICK).fit(X[:104], y[:104]).score(X[:104], y[:104]) > 0.95
+    with pytest.raises(ValueError, match="Stratify the folds"):
+        GMLVQCV(cv=KFold(3)).fit(X, y)
+
+
+def test_the_search_and_the_selector_run_under_joblibs_multiprocessing():
+    X, y = blobs()
+    with joblib.parallel_config("multiprocessing"):
+        assert GMLVQCV(n_jobs=2, cv=2, **QUICK).fit(X, y).score(X, y) > 0.9
+        assert StabilitySelection(n_splits=2, n_jobs=2, random_state=0).fit(X, y).get_support()[:3].all()
 
 
 def test_validate_refuses_groups_that_only_the_search_would_get():
@@ -136,12 +151,12 @@ def test_a_class_of_one_row_is_always_trained_on():
     assert GMLVQCV(**QUICK).fit(X, y).classes_.tolist() == [0, 1, 7]
 
 
-def test_processes_give_the_same_result_and_a_bar_counts_the_candidates(capsys):
+def test_processes_give_the_same_result_and_a_bar_counts_the_fits(capsys):
     X, y = blobs()
     alone = GMLVQCV(**QUICK).fit(X, y)
     assert not capsys.readouterr().err
     shared = GMLVQCV(n_jobs=2, verbose=True, **QUICK).fit(X, y)
-    assert "2/2" in capsys.readouterr().err
+    assert "10/10" in capsys.readouterr().err
     pd.testing.assert_frame_equal(alone.cv_results_, shared.cv_results_, atol=1e-4)
 
 
@@ -178,7 +193,9 @@ def test_validate_nests_it_and_says_so(tmp_path):
     result = validate(GMLVQCV(**QUICK), X, y, cv=3, groups=np.arange(60) // 2, progress=False)
     assert result.relevances.index[0] == "e" and "inner cross-validation (GMLVQCV)" in result.methods
     result.to_html(tmp_path / "report.html")
-    assert result.estimator.choice_ in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert result.estimator.choice_ in result.methods and "GMLVQCV" in (tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize(
@@ -187,12 +204,12 @@ def test_validate_nests_it_and_says_so(tmp_path):
         ({"metrics": ["dense"]}, None, "metrics must name"),
         ({"metrics": []}, None, "metrics must name"),
         ({"cv": 1}, None, "cv must be"),
-        ({"cv": []}, None, "cv yields no split"),
+        ({"cv": []}, None, "used up"),
         ({"cv": "five"}, None, "cv must be"),
         ({"scoring": ["accuracy"]}, None, "scoring must be"),
         ({"scoring": lambda model, X, y: np.nan}, None, "no finite score"),
         ({"class_weight": "even"}, None, "class_weight must be"),
-        ({}, np.zeros(90), "No row can be held out"),
+        ({}, np.zeros(90), "No sample can be held out"),
         ({}, np.zeros(9), r"groups must have shape \(90,\)"),
         ({}, np.r_[np.arange(89), np.nan], "group of sample 89 is missing"),
     ],

@@ -12,10 +12,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from experiments import designs
 from gmlvq import GMLVQ, StabilitySelection, load, plots, save
-from gmlvq._core.blocks import Samples
-from gmlvq._toolkit.selection.confirmation import Half
-from gmlvq._toolkit.selection.rows import Sample
+from gmlvq._toolkit.folds import Split
+from gmlvq._toolkit.selection import _propose, p_value
 from reference import blobs, hospitals
 
 pytestmark = pytest.mark.filterwarnings("ignore:The list is empty", "ignore:No features were selected")
@@ -40,36 +40,64 @@ def test_it_finds_the_planted_columns(n_rows, n_columns, n_classes):
     assert chosen(select(X, y)) == list(range(n_classes))
 
 
-def sample_of(X, y, units=None, design=None):
-    units = np.arange(len(y)) if units is None else units
-    design = np.empty((len(y), 0)) if design is None else design
-    return Sample(Samples(np.nan_to_num(X), y, np.ones(len(y))), ~np.isnan(X), np.unique(y), units, design)
+@pytest.mark.parametrize("spread", [0.3, 3])
+def test_alone_a_feature_gets_students_test_or_welchs_whichever_is_stricter(spread):
+    is_case = np.arange(60) < 10
+    x = np.random.default_rng(0).normal(size=60) * np.where(is_case, spread, 1) + is_case
+    t = min(stats.ttest_ind(x[is_case], x[~is_case], equal_var=is_pooled).statistic for is_pooled in (True, False))
+    weights = np.where(is_case, 1 / 10, 1 / 50)
+    expected = stats.t.sf(t, np.sum(weights**2) ** 2 / np.sum(weights**4) - 1)
+    alone = np.empty((60, 0)), np.arange(60)
+    assert p_value(x, 1.0 * is_case, *alone) == pytest.approx(expected)
+    assert p_value(x, -1.0 * is_case, *alone) == pytest.approx(1 - expected)
 
 
-def test_the_test_is_students_on_the_measured_values_and_on_the_groups_means():
-    X, y = blobs(60, 3, 2, gap=0.5)
-    X[:9, 1] = np.nan
-    rising = np.array([-1.0, 1.0])
-    alone = np.zeros(3, bool)
-    expected = stats.ttest_ind(X[y == 1, 1], X[y == 0, 1], alternative="greater", nan_policy="omit").pvalue
-    assert Half.of(sample_of(X, y)).p_value(1, alone, rising) == pytest.approx(expected)
-    assert Half.of(sample_of(X, y)).p_value(1, alone, -rising) == pytest.approx(1 - expected)
+@pytest.mark.parametrize("kind", ["unequal variances", "skewed", "covariates"])
+def test_false_features_pass_the_test_no_more_often_than_its_level(kind):
+    rng = np.random.default_rng(0)
+    is_case = 1.0 * (np.arange(100) < 10)
+    covariates = rng.normal(size=(100, 3)) + is_case[:, None]
+    noise = rng.normal(size=(4000, 100))
+    features = {
+        "unequal variances": noise * (1 + is_case),
+        "skewed": np.exp(noise),
+        "covariates": noise + covariates[:, 0],
+    }
+    given = covariates[:, : 3 * (kind == "covariates")]
+    p = np.array([p_value(x, is_case, given, np.arange(100)) for x in features[kind]])
+    assert np.mean(p < 0.01) < 0.015 and np.mean(p > 0.99) < 0.015 and 0.3 < np.mean(p < 0.5) < 0.6
 
-    units = np.arange(60) % 20
-    means = pd.Series(X[:, 1]).groupby(units).mean().to_numpy()
-    expected = stats.ttest_ind(means[1::2], means[::2], alternative="greater").pvalue
-    assert Half.of(sample_of(X, y, units)).p_value(1, alone, rising) == pytest.approx(expected)
+
+def test_a_feature_that_its_partners_explain_or_a_pattern_that_they_do_is_not_confirmed():
+    X, y = blobs(60, 2, 2)
+    assert p_value(X[:, 1], 1.0 * y, X[:, [1, 1]], np.arange(60)) > 0.4
+    assert p_value(X[:, 1], 1.0 * y, y[:, None], np.arange(60)) == 1
 
 
-def test_with_partners_and_a_nuisance_it_is_the_test_of_a_regression_coefficient():
-    X, y = blobs(60, 4, 3, gap=0.7)
-    age = np.random.default_rng(1).normal(50, 10, size=(60, 1))
-    pattern = np.array([1.0, -0.3, -0.7])
-    design = np.column_stack([pattern[y], X[:, 1:3], age, np.ones(60)])
-    slopes, squares, *_ = np.linalg.lstsq(design, X[:, 0])
-    t = slopes[0] / np.sqrt(squares[0] / 55 * np.linalg.inv(design.T @ design)[0, 0])
-    found = Half.of(sample_of(X, y, design=age)).p_value(0, np.array([False, True, True, False]), pattern)
-    assert found == pytest.approx(stats.t.sf(t, 55))
+@pytest.mark.parametrize("name", designs.STRAINS)
+def test_the_strict_bound_holds_under_strain(name):
+    n_false = 0
+    for seed in range(4):
+        X, y, is_useful, groups, _ = designs.STRAINS[name](seed, 3000 if name == "correlated triples" else 200)
+        support = select(X, y, 0.05, groups=groups).get_support()
+        n_false += support[~is_useful].sum()
+        assert support[is_useful].all()
+    assert n_false <= 1
+
+
+def test_a_feature_that_follows_a_true_one_is_not_claimed_in_a_small_dataset():
+    drawn = [designs.triples(seed, 200) for seed in range(15)]
+    assert sum(select(X, y, 0.05).get_support()[5:].sum() for X, y, *_ in drawn) <= 1
+
+
+def test_the_partners_know_nothing_of_the_confirming_half():
+    X, y = blobs(80, 10, 2)
+    split = Split(np.arange(40), np.arange(40, 80))
+    _, dataset = StabilitySelection()._read(X, y, None, None)
+    before = _propose(dataset, split)
+    dataset.samples.X[40:] = 3 * dataset.samples.X[40:, :1]
+    for each, again in zip(before, _propose(dataset, split), strict=True):
+        assert_array_equal(each, again)
 
 
 def test_the_bound_holds_on_correlated_noise():
@@ -134,7 +162,7 @@ def test_near_copies_are_not_lost_in_silence(n_copies, noise):
 
     with warnings.catch_warnings(action="error"):
         selector.set_params(stand_ins=True).fit(X, y)
-    assert found.features[0] in selector.get_feature_names_out() and "stands in" in selector.summary_
+    assert found.features[0] in selector.get_feature_names_out() and "represents it" in selector.summary_
     assert not selector.table_.loc[found.features[0], "selected"]
 
 
@@ -151,7 +179,7 @@ def test_what_only_the_site_moves_is_not_claimed():
     assert set(chosen(select(X, y))) - {0, 1, 2, 3}
     adjusted = select(X, y, nuisance=site)
     assert chosen(adjusted) == [0, 1, 2, 3] and adjusted.table_.loc["x5", "auc"] < 0.6
-    with pytest.warns(UserWarning, match="Left out 5 row.*nuisance"):
+    with pytest.warns(UserWarning, match="Left out 5 sample.*nuisance"):
         assert chosen(select(X, y, nuisance=np.where(np.arange(500) < 5, np.nan, site))) == [0, 1, 2, 3]
     with pytest.raises(ValueError, match="cannot be told from the class"):
         select(X, y, nuisance=y)

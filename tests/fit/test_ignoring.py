@@ -165,12 +165,40 @@ def test_every_way_to_write_the_sites_gives_the_same_directions():
         assert np.linalg.matrix_rank(found) == 2 and subspace_angles(found.T, expected.T).max() < 1e-7
 
 
-def test_whole_years_are_a_covariate_and_numbered_batches_are_not():
+def test_whole_numbers_that_may_be_codes_or_quantities_must_be_declared():
     X, y = blobs(300, 400)
     rng = np.random.default_rng(0)
-    assert len(learned(X, y, rng.integers(30, 80, 300))) == 1
+    without_six = np.delete(np.arange(1, 24), 5)
+    for levels in (np.arange(60, 80), np.arange(101.0, 123), without_six):
+        values = rng.choice(levels, 300)
+        with pytest.raises(ValueError, match='codes or quantities.*"category".*"Float64"'):
+            learned(X, y, values)
+        assert len(learned(X, y, pd.Series(values, dtype="Float64"))) == 1
+        assert len(learned(X, y, pd.Series(values, dtype="category"))) == len(levels) - 1
     assert len(learned(X, y, rng.integers(1, 26, 300))) == 24
+    assert len(learned(X, y, rng.integers(1000, 9000, 300))) == 1
     assert len(learned(X, y, [["a", 0.5], ["b", 1.7], ["a", 2.5], ["b", 0.1]] * 75)) == 2
+
+
+@pytest.mark.parametrize("n_samples", [70, 157, 196, 400])
+def test_batches_without_an_effect_are_not_ignored_at_any_size_and_a_real_one_is(n_samples):
+    X, y = blobs(n_samples, 62, 2)
+    batch = np.random.default_rng(1).permutation(n_samples) % 20
+    assert len(learned(X, y, batch)) == 0
+    found = learned(X + np.outer(batch % 2, np.ones(62)), y, batch)
+    assert len(found) == 1 and subspace_angles(found.T, np.ones((62, 1))).max() < 0.35
+
+
+@pytest.mark.parametrize("shift", [0, 1.5])
+def test_cases_that_are_more_ill_at_one_site_do_not_lose_the_illness(shift):
+    def study(n_samples, agreement, seed):
+        X, y, site = hospitals(n_samples, agreement, seed, shift)
+        X[:, :4] += 0.65 * (y * site)[:, None]
+        return X, y, site
+
+    X_new, y_new, _ = study(4000, 0.5, 100)
+    studies = (study(400, 0.7, seed) for seed in range(5))
+    assert np.mean([GMLVQ().fit(X, y, nuisance=site).score(X_new, y_new) for X, y, site in studies]) > 0.9
 
 
 def test_rows_without_a_nuisance_or_a_measurement_do_not_count_for_the_directions():

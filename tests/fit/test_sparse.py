@@ -188,9 +188,9 @@ def test_a_few_missing_values_among_collinear_features_leave_the_noise_as_it_is(
 def test_the_report_describes_it(tmp_path):
     X, y = blobs(100, 20, 2)
     result = validate(GMLVQ(penalty="sparse"), pd.DataFrame(X).add_prefix("c"), y, cv=3, progress=False)
-    assert f"used {len(kept(result.estimator))} of the 20 features" in result.methods
+    assert f"used {len(kept(result.estimator))} of its 20 features" in result.methods
     result.to_html(tmp_path / "report.html")
-    assert "The final model gives weight to" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "of the 20 features had a relevance above zero" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 X, y = blobs()

@@ -72,20 +72,46 @@ def test_it_tells_the_truth_about_a_readers_table(name, tmp_path):
 
     assert not EXAMPLE_WORDS.search(printed(notebook))
     on_true_labels = printed(notebook).replace(printed(notebook, "shuffled = "), "")  # on others a class may be lost
-    warned = re.findall(r"Warning: ([^:]+)", on_true_labels)
-    assert warned == (["The list is empty"] if n_useful == 0 else [])
-    validated = printed(notebook, "def describe")
-    assert f"guessing: {1 / frame['outcome'].nunique():.0%}" in validated
-    assert ("does not beat chance" in validated) == (n_useful == 0)
+    warned = re.findall(r"Warning: ([^:,]+)", on_true_labels)
+    assert warned == (["The model does not beat chance", "The list is empty"] if n_useful == 0 else [])
+    assert f"guessing: {1 / frame['outcome'].nunique():.2f}" in printed(notebook, "def describe")
     selected = re.findall("“(.+?)”", printed(notebook, "selector = StabilitySelection"))
     assert sorted(selected) == [f"m{column}" for column in range(n_useful)]
 
-    written = [f"my study/mine-2/{file}" for file in ("markers.txt", "model.gmlvq", "report.html")]
+    written = [f"my study/mine-2/{file}" for file in ("model.gmlvq", "report.html")]
     assert printed(notebook, "folder.mkdir") == " ".join(written)
-    assert set(gmlvq.load(tmp_path / written[1]).classes_) == set(frame["outcome"])
-    assert not EXAMPLE_WORDS.search(re.sub(r'data:[^"]+', "", (tmp_path / written[2]).read_text(encoding="utf-8")))
+    assert set(gmlvq.load(tmp_path / written[0]).classes_) == set(frame["outcome"])
+    assert not EXAMPLE_WORDS.search(re.sub(r'data:[^"]+', "", (tmp_path / written[1]).read_text(encoding="utf-8")))
     assert earlier.read_text() == "an earlier report"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mine.csv", "my study"]
+
+
+@pytest.mark.reader
+def test_it_predicts_a_second_file_of_one_sex_and_only_the_used_features(tmp_path):
+    frame = table(240, 30, ["well", "ill"], 2, shift=3)
+    is_ill = frame["outcome"] == "ill"
+    frame["sex"] = np.where(np.random.default_rng(1).random(240) < np.where(is_ill, 0.8, 0.2), "f", "m")
+    frame[:200].to_csv(tmp_path / "mine.csv", index=False)
+    notebook = hands.read(CHAPTER)
+    for_the_file(notebook, "mine.csv", positive="ill", encode=["sex"])
+    (predicting,) = (i for i, cell in enumerate(notebook.cells) if "def predictions" in cell.source)
+    with hands.in_hand(notebook, tmp_path) as run_from:
+        run_from(0)
+        assert printed(notebook, "def predictions").startswith("There is no file of new samples")
+
+        model = gmlvq.load(tmp_path / "my study" / "mine-1" / "model.gmlvq")
+        unused = model.feature_names_in_[model.feature_importances_ == 0]
+        assert len(unused) > 10 and "sex=m" not in unused
+        women = frame[200:].query("sex == 'f'")
+        women.drop(columns=["outcome", *unused]).iloc[:, ::-1].to_csv(tmp_path / "mine_new.csv", index=False)
+        run_from(predicting)
+
+    in_full = women.assign(**{"sex=f": 1, "sex=m": 0})[model.feature_names_in_]
+    lines = re.findall(r"(ill|well) (\d\.\d\d) (m\d+|sex=.)", printed(notebook, "def predictions"))
+    classes, probabilities, leaders = zip(*lines, strict=True)
+    assert list(classes) == list(model.predict(in_full))
+    assert np.array(probabilities, float) == pytest.approx(model.predict_proba(in_full).max(axis=1), abs=0.006)
+    assert set(leaders) == {"m0", "m1"}
 
 
 @pytest.mark.reader
@@ -114,8 +140,8 @@ def test_only_marked_notes_speak_of_the_example():
 def test_it_imports_nothing_of_the_book():
     code = "\n".join(cell.source for cell in hands.read(CHAPTER).cells if cell.cell_type == "code")
     assert set(re.findall(r"^\s*(?:from|import) (\w+)", code, re.M)) == {
-        *("itertools", "pathlib", "textwrap"),
-        *("gmlvq", "matplotlib", "numpy", "sklearn"),
+        *("itertools", "pathlib", "textwrap", "warnings"),
+        *("gmlvq", "matplotlib", "numpy", "pandas", "sklearn"),
     }
 
 
@@ -123,15 +149,16 @@ def test_the_notes_on_the_example_agree_with_its_outputs():
     """The chapter cannot import the book's checks, so they stand here. nbval keeps the outputs true."""
     notebook = hands.read(CHAPTER)
     before, after = printed(notebook, "def describe"), printed(notebook, "if nuisance is None")
-    assert "{'benign': 357, 'malignant': 90}" in printed(notebook)
-    assert before.count("not clearly different") == 2
-    assert "“worst symmetry”" in printed(notebook, "selector = StabilitySelection")
+    assert "{'benign': 354, 'malignant': 90}" in printed(notebook)
+    assert before.count("not clearly different") == 6
+    assert "“worst symmetry”, “mean symmetry”" in printed(notebook, "selector = StabilitySelection")
     assert "symmetry" not in after
-    first, second = (int(re.search(r"GMLVQ: (\d+)%", text)[1]) for text in (before, after))
-    assert abs(first - second) <= 1
+    first, second = (float(re.search(r"Balanced accuracy: (\S+),", text)[1]) for text in (before, after))
+    assert abs(first - second) < 0.025
     in_columns, _, low, high = map(float, re.search(r"categories (\S+) (\S+) (\S+) (\S+)", after).groups())
     assert in_columns > 0.5 and low < 0 < high
-    assert "The near-copies “worst radius”, “worst area”, “worst perimeter”" in after
+    predicted = re.findall("malignant|benign", printed(notebook, "def predictions"))
+    assert predicted == ["malignant"] * 3 + ["benign"] * 3
 
 
 def test_another_seed_gives_another_example_though_the_first_is_on_disk(tmp_path, monkeypatch):

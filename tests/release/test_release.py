@@ -98,10 +98,27 @@ def test_a_released_pipeline_with_the_selector_selects_and_predicts_the_same():
 
 def test_a_released_validation_has_its_figures_and_writes_its_report(tmp_path):
     result = opened("1.1.0", "validation", "pickle")
-    assert_same(validation_behaviour(result, ROWS), EXPECTED["1.1.0"]["validation"])
+    found, expected = validation_behaviour(result, ROWS), dict(EXPECTED["1.1.0"]["validation"])
+    # A threshold is computed when it is asked for, and so its intervals are those of this release.
+    threshold = expected.pop("threshold")
+    assert_allclose(found["threshold"], threshold, atol=0.015)
+    assert_allclose(found["threshold"][:2] + found["threshold"][4::3], threshold[:2] + threshold[4::3])
+    assert_same(found, expected)
     result.to_html(tmp_path / "report.html")
-    assert "240 rows" in result.methods or "240 samples" in result.methods
+    assert (
+        "240 samples from 120 groups" in result.methods and "times 1.5" in result.methods and "Wilson" in result.methods
+    )
     assert "sodium" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_released_validations_of_other_kinds_show_themselves(release, tmp_path):
+    """Those of 1.1.0 have a selector, a nuisance and a baseline; and a search on an external cohort."""
+    for result in pickle.loads(pickle.dumps(opened(release, "validations", "pickle"))):
+        result.to_html(tmp_path / "report.html")
+        for page in ((tmp_path / "report.html").read_text(encoding="utf-8"), result._repr_html_()):
+            assert f"{result.summary.loc['auc', 'mean']:.2f}"[:3] in page and "sodium" in page
+            assert "skill beyond" not in page  # they were not weighted
 
 
 def test_the_other_released_objects_open_and_work():

@@ -6,13 +6,16 @@ import pytest
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline as resampling
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context, metrics
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.feature_selection import RFECV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, StratifiedKFold, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 
 from gmlvq import GMLVQ, GMLVQCV, StabilitySelection, validate
 from gmlvq._estimators.pipelines import unwrap
+from gmlvq._toolkit.confounding import shuffles
 from reference import blobs, hospitals
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -30,8 +33,10 @@ def test_each_fold_learns_the_directions_from_its_own_rows():
     by_hand = [GMLVQ().fit(X[a], y[a], nuisance=site[a]).predict_proba(X[b])[:, 1] for a, b in splits]
     assert_allclose(result.predictions["p_1"], np.concatenate(by_hand))
     plain = np.concatenate([GMLVQ().fit(X[a], y[a]).predict(X[b]) != y[b] for a, b in splits])
-    assert result.comparison.loc["plain", "error"] == pytest.approx(plain.mean())
-    assert "baselines were not adjusted" in result.methods and "ignored 1 direction" in result.methods
+    assert result.comparison.loc["plain", "error"] == pytest.approx(
+        np.average(plain, weights=result.predictions.weight)
+    )
+    assert "baselines were trained without" in result.methods and "ignored 1 direction" in result.methods
 
 
 def test_a_shift_is_gone_from_the_view_and_a_wider_spread_is_not(tmp_path):
@@ -46,7 +51,7 @@ def test_a_shift_is_gone_from_the_view_and_a_wider_spread_is_not(tmp_path):
     assert not result.cautions
 
     result.to_html(tmp_path / "report.html")
-    for page in ((tmp_path / "report.html").read_text(), result._repr_html_()):
+    for page in ((tmp_path / "report.html").read_text(encoding="utf-8"), result._repr_html_()):
         assert "&lt;b&gt;site" in page and "<b>site" not in page
 
     X[:, 19] = np.where(site, np.resize([8, 8, -8, -8], 600), 0) + X[:, 19] / 10
@@ -78,12 +83,130 @@ def test_the_score_is_that_of_the_nearest_row_of_the_class_in_another_group():
         CalibratedClassifierCV(GMLVQ(), cv=2),
         GMLVQCV(metrics="sparse", cv=2),
         panel(),
+        FixedThresholdClassifier(GMLVQ(), threshold=0.3),
+        TunedThresholdClassifierCV(GMLVQ(), cv=2, thresholds=5),
+        RFECV(GMLVQ(), cv=2, step=6, min_features_to_select=14),
     ],
 )
-def test_the_nuisance_reaches_a_wrapped_model(estimator):
+@pytest.mark.parametrize("is_routing", [False, True])
+def test_the_nuisance_and_the_groups_reach_a_wrapped_model(estimator, is_routing):
     X, y, site = hospitals(240, 0.7)
-    result = validate(estimator, X, y, 2, nuisance=site, **QUIET)
+    with config_context(enable_metadata_routing=is_routing):
+        result = validate(estimator, X, y, 2, np.arange(240) % 120, nuisance=site, **QUIET)
     assert unwrap(result.estimator).estimator.ignored_.shape[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name"),
+    [
+        (GMLVQ(), "sample_weight"),
+        (make_pipeline(StandardScaler(), GMLVQ()), "gmlvq__sample_weight"),
+        (GridSearchCV(make_pipeline(StandardScaler(), GMLVQ()), {"gmlvq__gamma": [10]}, cv=2), "gmlvq__sample_weight"),
+        (GridSearchCV(GMLVQ(), {"gamma": [10]}, cv=2), "sample_weight"),
+    ],
+)
+def test_weights_arrive_beside_a_nuisance(estimator, name):
+    X, y, site = hospitals(120, 0.7)
+    weight = 1 + 4.0 * y
+    result = validate(estimator, X, y, 2, nuisance=site, params={name: weight}, **QUIET)
+    assert_allclose(result.estimator.predict_proba(X), GMLVQ().fit(X, y, weight, site).predict_proba(X), atol=0.02)
+
+
+def test_a_shuffled_frame_keeps_its_nuisance():
+    X, y, site = hospitals(120, 0.7)
+    index = np.random.default_rng(0).permutation(120)
+    result = validate(GMLVQ(), pd.DataFrame(X, index), y, 2, nuisance=pd.Series(site, index), **QUIET)
+    assert_allclose(result.summary, validate(GMLVQ(), X, y, 2, nuisance=site, **QUIET).summary)
+
+
+def only_the_site(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(200) % 2
+    site = np.where(rng.random(200) < 0.85, y, 1 - y)
+    return rng.normal(size=(200, 20)) + site[:, None], y, site
+
+
+def test_where_only_the_site_tells_the_class_nothing_beats_chance():
+    baselines = {"unadjusted": GMLVQ()}
+    results = [
+        validate(GMLVQ(), X, y, 3, nuisance=site, baselines=baselines, **QUIET)
+        for X, y, site in map(only_the_site, range(12))
+    ]
+    assert sum("does not beat chance beyond the nuisance" not in repr(result) for result in results) <= 1
+    assert_allclose(np.mean([result.comparison["auc"] for result in results], axis=0), 0.5, atol=0.06)
+    assert validate(GMLVQ(), *only_the_site(0)[:2], 3, **QUIET).summary.loc["auc", "low"] > 0.6
+
+
+def test_the_weights_give_each_site_the_same_shares_of_the_classes_and_the_metrics_use_them():
+    X, y = blobs(300, 4, 3, gap=1)
+    rng = np.random.default_rng(0)
+    site = np.where(rng.random(300) < 0.5, y, rng.integers(3, size=300)).astype(str).astype(object)
+    site[:30:3] = "only one class"
+    site[30:60] = None
+    result = validate(GMLVQ(), X, y, 3, nuisance=site, **QUIET)
+    held_out = result.predictions.sort_values("row")
+    weight = held_out["weight"]
+    shares = pd.crosstab(site.astype(str), y, weight.to_numpy(), aggfunc="sum", normalize="index")
+    assert_allclose(shares.loc[list("012")], 1 / 3, atol=1e-3)
+    assert weight[:30:3].max() < 1e-2
+
+    p = held_out.filter(like="p_")
+    expected = [
+        metrics.zero_one_loss(y, held_out["prediction"], sample_weight=weight),
+        metrics.balanced_accuracy_score(y, held_out["prediction"], sample_weight=weight),
+        metrics.roc_auc_score(y, p, multi_class="ovr", sample_weight=weight),
+    ]
+    assert_allclose(result.summary["mean"], expected)
+    assert result.probability_scores["mean"].iloc[0] == pytest.approx(metrics.log_loss(y, p, sample_weight=weight))
+    assert result.reject_curve["accuracy"][0] == pytest.approx(1 - expected[0])
+
+
+def test_labels_are_shuffled_within_the_strata_of_the_nuisance():
+    X, y, site = only_the_site(0)
+    age = np.random.default_rng(1).normal(y)
+    nuisance = pd.DataFrame({"site": pd.Categorical(site), "age": age})
+    for groups in (np.arange(200), np.arange(200) // 2):
+        shuffled = next(shuffles(y, groups, nuisance, 0))
+        assert (shuffled != y).any()
+        assert_array_equal(*(pd.crosstab([site, pd.qcut(age, 5)], labels) for labels in (y, shuffled)))
+
+    # This model reads nothing but the site.
+    model = GMLVQ().fit(X, site)
+    assert validate(model, X, y, "prefit", n_permutations=99).permutation_p == 0.01
+    cohorts = map(only_the_site, range(1, 21))
+    p = [validate(model, X, y, "prefit", nuisance=site, n_permutations=19).permutation_p for X, y, site in cohorts]
+    assert np.mean(p) > 0.35 and np.sum(np.less_equal(p, 0.05)) <= 3
+
+
+def test_classes_that_never_meet_at_one_site_are_refused():
+    X, y = blobs(180, 4, 3)
+    site = (y + np.arange(180) // 90) % 3
+    with pytest.raises(ValueError, match="No value of the nuisance has samples of every class"):
+        validate(GMLVQ(), X, y, 2, nuisance=site, **QUIET)
+
+
+def test_every_fold_reads_a_nuisance_as_the_final_model_does():
+    """Without its one fractional value, the dose would be read as four categories."""
+    X, y = blobs(120, 40, 2)
+    dose = np.arange(120.0) // 2 % 4
+    dose[0] = 0.5
+    X += np.random.default_rng(0).normal(size=(4, 40))[dose.astype(int)]
+    train, test = np.arange(20, 120), np.arange(20)
+    result = validate(GMLVQ(), X, y, [(train, test)], nuisance=dose, **QUIET)
+    by_hand = GMLVQ().fit(X[train], y[train], nuisance=dose[train] + 0.5)
+    assert len(by_hand.ignored_) == len(result.estimator.ignored_) == 1
+    assert_allclose(result.predictions["p_1"], by_hand.predict_proba(X[test])[:, 1], atol=1e-4)
+
+
+def test_unrelated_categories_cost_no_accuracy():
+    rng = np.random.default_rng(0)
+    X, y = blobs(196, 62, 2, gap=1.6)
+    X += 0.6 * rng.normal(size=(196, 3)) @ rng.normal(size=(3, 62))
+    plain, adjusted = (
+        validate(GMLVQ(), X, y, 5, nuisance=nuisance, **QUIET).predictions.eval("truth == prediction").mean()
+        for nuisance in (None, rng.integers(60, 80, 196).astype(str))
+    )
+    assert adjusted > plain - 0.03
 
 
 def test_groups_reach_the_selector_or_are_refused():
@@ -94,9 +217,11 @@ def test_groups_reach_the_selector_or_are_refused():
     X[:, 0] += 3 * y
     assert validate(panel(), X, y, 2, patient, **QUIET).estimator[0].get_support(indices=True).tolist() == [0]
     selector, model = panel()
-    for unreachable in (make_pipeline(make_union(selector), model), resampling(RandomOverSampler(), selector, model)):
-        with pytest.raises(ValueError, match="cannot reach the StabilitySelection"):
-            validate(unreachable, X, y, 2, patient, **QUIET)
+    branched = validate(make_pipeline(make_union(selector), model), X, y, 2, patient, **QUIET)
+    assert branched.estimator[-1].n_features_in_ == 1 < selector.fit(X, y).get_support().sum()
+    with pytest.raises(ValueError, match="cannot pass through a resampler"):
+        validate(resampling(RandomOverSampler(), selector, model), X, y, 2, patient, **QUIET)
+    assert len(validate(resampling(RandomOverSampler(), model), X, y, 2, patient, **QUIET).predictions) == 300
 
 
 def test_a_fold_with_an_empty_list_counts_as_a_guess(tmp_path):
@@ -110,9 +235,14 @@ def test_a_fold_with_an_empty_list_counts_as_a_guess(tmp_path):
     assert result.comparison.loc["same", "auc"] == result.summary.loc["auc", "mean"]
     guessed = result.predictions.loc[late]
     assert_array_equal(guessed[["prediction", "p_1", "score"]], [[0, 0.5, 0]] * 60)
-    assert any("In 1 of 2 folds no column was selected" in caution for caution in result.cautions)
+    assert any(
+        "60 sample(s), such as sample 60, were in a fold that selected no" in caution for caution in result.cautions
+    )
 
     result.to_html(tmp_path / "report.html")
-    assert "The selected features" in (tmp_path / "report.html").read_text() and "bound of 0.01" in result.methods
+    assert (
+        "Selected features" in (tmp_path / "report.html").read_text(encoding="utf-8")
+        and "bound of 0.01" in result.methods
+    )
     with pytest.raises(ValueError, match="list is empty"):
         validate(panel(0.01), X[:60], y[:60], 2, **QUIET)

@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn import model_selection as selection
 from sklearn.calibration import calibration_curve
+from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -83,7 +84,7 @@ def test_a_model_that_finds_no_case_is_at_chance_and_says_so():
     assert result.class_rates.loc["case", "sensitivity"] == 0
     assert result.summary.loc["balanced_accuracy", "mean"] == pytest.approx(0.5, abs=0.02)
     assert result.summary.loc["balanced_accuracy", "standard_error"] > 0.1
-    assert any("No held-out row of class “case”" in caution for caution in result.cautions)
+    assert any("No held-out sample of class “case”" in caution for caution in result.cautions)
 
 
 def test_one_fold_with_both_classes_does_not_stand_for_all():
@@ -114,13 +115,13 @@ def test_chance_is_what_guessing_gets():
     assert_allclose(result.probability_scores["chance"], guessed)
 
 
-def test_on_a_cohort_the_intervals_are_wilsons_and_delongs():
+def test_on_a_cohort_the_intervals_are_clopper_pearsons_and_delongs():
     table, labels = blobs(500, 4, 2, gap=1)
     model = GLVQ().fit(table[:100], labels[:100])
     table, labels = table[100:], labels[100:]
     summary = validate(model, table, labels, "prefit").summary
-    wilson = stats.binomtest(int((model.predict(table) != labels).sum()), 400).proportion_ci(method="wilson")
-    assert_allclose(summary.loc["error", ["low", "high"]], wilson, atol=1e-3)
+    exact = stats.binomtest(int((model.predict(table) != labels).sum()), 400).proportion_ci(method="exact")
+    assert_allclose(summary.loc["error", ["low", "high"]], exact, atol=1e-3)
 
     scores = model.decision_function(table)
     wins = scores[labels == 1, None] > scores[labels == 0]
@@ -146,7 +147,7 @@ def test_the_intervals_hold_the_truth_in_a_small_simulation():
         table = rng.normal(size=(4060, 3)) + 0.8 * labels[:, None]
         result = validate(GLVQ(max_iter=2, tol=0), table[:60], labels[:60], 3, **QUIET)
         low, high = result.summary.loc["error", ["low", "high"]]
-        held.append(low <= 1 - result.estimator.score(table[60:], labels[60:]) <= high and high - low < 0.32)
+        held.append(low <= 1 - result.estimator.score(table[60:], labels[60:]) <= high and high - low < 0.4)
     assert np.mean(held) >= 0.93
 
 
@@ -155,7 +156,7 @@ def test_baselines_share_the_folds_and_get_the_corrected_test():
     baselines = {"logistic": LogisticRegression(), "svm": SVC(), "GMLVQ": GMLVQ()}
     comparison = validate(GMLVQ(), X, y, cv, baselines=baselines, **QUIET).comparison
     assert comparison.index.tolist() == ["GMLVQ (validated)", *baselines]
-    for figure, scoring in {"error": "accuracy", "balanced_accuracy": "balanced_accuracy", "auc": "roc_auc"}.items():
+    for figure, scoring in {"error": "accuracy", "balanced_accuracy": "balanced_accuracy"}.items():
         ours = selection.cross_val_score(GMLVQ(), X, y, cv=cv, scoring=scoring)
         for name in ("logistic", "svm"):
             gaps = ours - selection.cross_val_score(baselines[name], X, y, cv=cv, scoring=scoring)
@@ -166,6 +167,8 @@ def test_baselines_share_the_folds_and_get_the_corrected_test():
             reach = comparison.loc[name, f"{figure}_high"] - comparison.loc[name, f"{figure}_difference"]
             assert reach == pytest.approx(stats.t.isf(0.025, 9) * gaps.mean() / t)
         assert comparison.loc["GMLVQ", f"{figure}_p"] == 1
+    for figure in ("error", "balanced_accuracy", "auc"):
+        assert_allclose(comparison[f"{figure}_difference"][1:], comparison[figure][1:] - comparison[figure].iloc[0])
     accuracy = selection.cross_val_score(SVC(), X, y, cv=cv).mean()
     assert comparison.loc["svm", "error"] == pytest.approx(1 - accuracy)
 
@@ -179,14 +182,68 @@ def test_on_a_cohort_baselines_are_paired_by_row():
     assert result.summary.loc["error", "mean"] == errors[0].mean()
 
 
+def test_two_areas_are_compared_by_delongs_variance():
+    table, labels = blobs(300, 4, 2, gap=1)
+    ours, theirs = GLVQ().fit(table[:20], labels[:20]), LogisticRegression().fit(table[:100], labels[:100])
+    table, labels = table[100:], labels[100:]
+    row = validate(ours, table, labels, "prefit", baselines={"logistic": theirs}).comparison.loc["logistic"]
+    scores = np.array([model.decision_function(table) for model in (theirs, ours)])
+    change = np.subtract(*1.0 * (scores[:, labels == 1, None] > scores[:, None, labels == 0]))
+    variance = change.mean(axis=1).var(ddof=1) / 100 + change.mean(axis=0).var(ddof=1) / 100
+    assert row["auc_p"] == pytest.approx(2 * stats.t.sf(abs(change.mean()) / np.sqrt(variance), 199))
+
+
+def test_two_large_groups_among_small_ones_do_not_fool_the_interval():
+    sizes = np.r_[30, 30, np.resize([1, 2, 3, 4], 22)]
+    groups = np.repeat(np.arange(24), sizes)
+    model = GLVQ().fit([[-1.0], [1.0]], [0, 1])
+    held = []
+    for rng in map(np.random.default_rng, range(100)):
+        noise = rng.normal(size=(24, 1))[groups] + 0.5 * rng.normal(size=(len(groups), 1))
+        summary = validate(model, noise, groups % 2, "prefit", groups).summary
+        held.append((summary["low"] <= 0.5) & (summary["high"] >= 0.5))
+    assert np.mean(held, axis=0).min() >= 0.92
+
+
+@pytest.mark.parametrize(("n_features", "n_copies"), [(5, 3), (40, 3), (10, 12)])
+def test_replicates_without_groups_get_a_warning(n_features, n_copies):
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(30), n_copies)
+    table = rng.normal(size=(30, n_features))[patient] + 0.05 * rng.normal(size=(len(patient), n_features))
+    with pytest.warns(UserWarning, match="groups="):
+        validate(GLVQ(), table, patient % 2, 2, **QUIET)
+    independent = rng.normal(size=table.shape)
+    assert "groups=" not in repr(validate(GLVQ(), independent, patient % 2, 2, **QUIET))
+
+
+def test_a_feature_that_is_the_label_is_named():
+    is_case = y == "case"
+    days = np.where(is_case, 0, 60) + np.arange(60.0) % 50
+    for leak in (1.0 - is_case, days, np.where(np.arange(60) % 7, is_case, np.nan)):
+        with pytest.warns(UserWarning, match="“survived” gives the class away"):
+            validate(GMLVQ(), X.assign(survived=leak), y, 2, **QUIET)
+    assert validate(GMLVQ(), *load_iris(return_X_y=True), 2, **QUIET).cautions == ()
+
+
+def test_grouped_folds_are_stratified_and_differ_between_repeats():
+    groups = np.arange(60) // 3
+    held_out = validate(GLVQ(max_iter=0), X, y, groups=groups, **QUIET).predictions
+    assert (held_out.query("truth == 'case'").groupby(["repeat", "fold"]).size() == 3).all()
+    assert len(set(held_out.query("fold == 0").groupby("repeat")["group"].agg(frozenset))) == 10
+
+
 def test_a_cohort_that_is_the_training_set_or_in_other_units_is_pointed_out():
     model = GMLVQ().fit(X, y)
-    for cohort, words in [(X, "very rows"), (X.assign(a=0.0), "very rows"), (X.assign(c=1000 * X.c), "Feature 'c'")]:
+    for cohort, words in [
+        (X, "very samples"),
+        (X.assign(a=0.0), "very samples"),
+        (X.assign(c=1000 * X.c), "Feature 'c'"),
+    ]:
         with pytest.warns(UserWarning, match=words):
             assert any(words in caution for caution in validate(model, cohort, y, "prefit").cautions)
     controls = validate(model, X[15:], y[15:], "prefit")
     assert controls.summary.loc["auc"][["mean", "low", "high"]].isna().all()
-    assert "No row of class “case” was tested" in " ".join(controls.cautions)
+    assert "No sample of class “case” was tested" in " ".join(controls.cautions)
 
 
 @pytest.mark.parametrize("positive", ["case", "control"])
@@ -239,7 +296,7 @@ def test_leaks_that_the_splits_cannot_stop_are_pointed_out():
     thrice = np.tile(np.arange(60), 3)
     for table, groups, is_leak in [(X, None, True), (X, thrice, False), (X > 0, None, False)]:
         cautions = validate(GLVQ(), table.iloc[thrice], y[thrice], 3, groups, **QUIET).cautions
-        assert ("120 rows are exact copies" in " ".join(cautions)) == is_leak
+        assert ("100% of the samples have a copy" in " ".join(cautions)) == is_leak
 
 
 def test_folds_that_differ_in_their_classes_are_pointed_out():
@@ -277,12 +334,12 @@ def test_twelve_rows_cannot_give_a_p_of_zero():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: validate(GMLVQ(), *cases_and_controls(1, 59)), "class 'case' has only 1 row"),
-        (lambda: validate(GMLVQ(), X, y, groups=np.where(y == "case", 99, range(60))), "'case' .* in 1 group"),
-        (lambda: validate(GMLVQ(), X, y, [(range(40), range(30, 60))]), "Row 30 is on both sides"),
-        (lambda: validate(GMLVQ(), X, y, positive="Case"), "positive='Case' is not one"),
-        (lambda: validate(GMLVQ(), *blobs(), positive=1), "y == 1"),
-        (lambda: validate(GMLVQ(), *blobs(), positive="case"), "Set it to None.*y == 2"),
+        (lambda: validate(GMLVQ(), *cases_and_controls(1, 59)), "without the class 'case'.*two samples"),
+        (lambda: validate(GMLVQ(), X, y, groups=np.where(y == "case", 99, range(60))), "'case'.*in two groups"),
+        (lambda: validate(GMLVQ(), X, y, [(range(40), range(30, 60))]), "sample 30, or its group, on both sides"),
+        (lambda: validate(GMLVQ(), X, y, positive="Case"), "positive= .* got 'Case'"),
+        (lambda: validate(GMLVQ(), *blobs(), positive=1), "y == that class"),
+        (lambda: validate(GMLVQ(), *blobs(), positive="case"), "set it to None"),
         (lambda: validate(GLVQ(), X, y, 2, **QUIET).threshold(0.9), "positive="),
         (lambda: validate(GLVQ(), X, y, 2, positive="case", **QUIET).threshold(90), "between 0 and 1"),
         (lambda: validate(GMLVQ(), X, y, baselines=[SVC()]), "must map names"),
@@ -290,7 +347,7 @@ def test_twelve_rows_cannot_give_a_p_of_zero():
         (lambda: validate(GMLVQ(), X, y, "prefit"), "fitted already"),
         (lambda: validate(GMLVQ().fit(X, y), X, pd.Series(y).str.title(), "prefit"), "not one of the model's"),
         (lambda: validate(GMLVQ().fit(X, y), X[list("bacdef")], y, "prefit"), "same order"),
-        (lambda: validate(GMLVQ(), X, y[1:]), "60 rows, but y has 59"),
+        (lambda: validate(GMLVQ(), X, y[1:]), "60 samples, but y has 59"),
     ],
 )
 def test_refusals_name_their_cause(call, words):

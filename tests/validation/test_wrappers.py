@@ -1,5 +1,7 @@
 """What `cross_validate` takes around one of our models, `validate` takes too, or refuses with the remedy."""
 
+import warnings
+
 import joblib
 import numpy as np
 import polars as pl
@@ -146,7 +148,7 @@ def test_a_row_that_lacks_the_chosen_columns_gets_the_mean_rows_answer(estimator
     result = validate(estimator, gappy, y, CV, **QUIET)
     assert len(result.predictions) == 60
     assert (result.predictions.loc[[30, 50], "prediction"] == "control").all()
-    assert any("none of the columns" in caution and "row 3." in caution for caution in result.cautions)
+    assert any("sample 3, had none of the selected features" in caution for caution in result.cautions)
     assert "Left out" not in " ".join(result.cautions)
 
 
@@ -167,7 +169,6 @@ def test_a_search_gets_the_groups(inner, is_in_pipeline):
     ("estimator", "remedy"),
     [
         (selection.GridSearchCV(model, {"gamma": [2]}, cv=CV), "StratifiedGroupKFold"),
-        (selection.GridSearchCV(RFECV(model), {"step": [2]}), "outermost"),
         (resampling_pipeline(RandomOverSampler(), RFECV(model)), "outermost"),
     ],
 )
@@ -179,4 +180,30 @@ def test_a_search_that_cannot_respect_the_groups_is_refused(estimator, remedy):
 def test_the_folds_warn_once_for_each_kind():
     with pytest.warns(sklearn.exceptions.ConvergenceWarning) as caught:
         result = validate(GMLVQ(max_iter=2), X, y, 5, **QUIET)
-    assert len(caught) == 2 and "In 5 of 5 folds" in str(caught[1].message) in result.cautions
+    of_final, of_folds = (each for each in caught if each.category is sklearn.exceptions.ConvergenceWarning)
+    assert f"In 5 of 5 folds, as in this one: {of_final.message}" == str(of_folds.message)
+    assert result.cautions == tuple(str(each.message) for each in caught)
+
+
+def test_a_step_may_give_a_warning_that_takes_no_text():
+    def old(X):
+        versions = {"current_sklearn_version": "2", "original_sklearn_version": "1"}
+        warnings.warn(sklearn.exceptions.InconsistentVersionWarning(estimator_name="Old", **versions), stacklevel=1)
+        return X
+
+    result = validate(make_pipeline(FunctionTransformer(old), model), X, y, CV, **QUIET)
+    assert any("unpickle estimator Old" in caution for caution in result.cautions)
+
+
+def test_a_threshold_around_a_fitted_model_needs_no_fit_of_its_own():
+    fitted = GLVQ().fit(X[::2], y[::2])
+    for inner in (fitted, FrozenEstimator(fitted)):
+        strict = selection.FixedThresholdClassifier(inner, threshold=0.8)
+        result = validate(strict, X[1::2], y[1::2], "prefit", baselines={"same": strict})
+        assert_array_equal(result.predictions["prediction"] == "control", fitted.predict_proba(X[1::2])[:, 1] >= 0.8)
+
+
+def test_the_final_model_still_refuses_an_empty_sample():
+    result = validate(GMLVQ(penalty="sparse"), X.mask(np.eye(60, 6, dtype=bool)), y, CV, **QUIET)
+    with pytest.raises(ValueError, match="no measurement"):
+        result.estimator.predict(X[:1] * np.nan)

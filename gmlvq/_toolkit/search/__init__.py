@@ -1,1 +1,0 @@
-"""GMLVQCV: its candidates, their trials on held-out rows, and the choice among them."""

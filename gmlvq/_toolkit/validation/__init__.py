@@ -1,1 +1,0 @@
-"""Cross-validation of a model and of its interpretation."""
