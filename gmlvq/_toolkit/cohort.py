@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import recall_score
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import _safe_indexing
@@ -84,11 +85,10 @@ class Cohort:
 
     def balanced_accuracy(self, positions: Array, predicted: Array) -> float:
         truth, weight = self.y[positions], self.weight[positions]
-        rates = [
-            np.average(predicted == label, weights=weight * (truth == label))
-            for label in np.unique(truth)
-        ]
-        return float(np.mean(rates))
+        # The mean recall of the classes that have samples. An external cohort may lack one.
+        return recall_score(
+            truth, predicted, labels=np.unique(truth), average="macro", sample_weight=weight
+        )
 
     def fit(self, estimator: BaseEstimator, positions: Array) -> BaseEstimator:
         """Fit a copy. The groups and the nuisance find their way through any wrappers by scikit-learn's routing."""
