@@ -8,6 +8,7 @@ parts:
     chapters:
       - file: book/01_introduction
       - file: book/02_gmlvq
+      - file: book/02a_from_scratch
   - caption: What training finds
     chapters:
       - file: book/03_1_stationarity

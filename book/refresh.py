@@ -1,4 +1,7 @@
-"""Runs notebooks and stores their outputs: those named on the command line, or else all."""
+"""Runs notebooks and stores their outputs: those named on the command line, or else all.
+
+First it gathers their marked cells into `scratch.py`, which they import.
+"""
 
 import base64
 import sys
@@ -7,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from support import cells, running
+from support import cells, program, running
 from support.formulas.text import BOOK
 from support.widgets import WIDGET
 
@@ -35,6 +38,7 @@ def refresh(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    program.FILE.write_text(program.gathered(), encoding="utf-8")
     named = [Path(name) for name in sys.argv[1:]]
     for path in named or sorted(BOOK.glob("*.ipynb")):
         print(path.name, flush=True)

@@ -1,21 +1,29 @@
-"""Plants faults one at a time, in the book's formulas and in the package, and sees whether the notebooks catch each."""
+"""Plants faults in the formulas, the marked cells and the package, and sees whether the notebooks catch each."""
 
 import sys
 
-from support import ledger
+from support import ledger, program
 
-from . import package_faults, text_faults
+from . import package_faults, program_faults, text_faults
 from .recording import load, record
 
 
 def main() -> bool:
     """Record the outcome, print it, and return whether every fault was caught."""
-    pages = [{"page": page.name} for page in ledger.PAGES if text_faults.faults(page)]
-    record("faults_text", text_faults.plant_all, pages)
-    in_text = load("faults_text").set_index("page")
-    print(in_text[["formulas", "planted", "caught"]].to_string())
-    for missed in in_text.missed.sum():
-        print("Missed:", missed)
+    with_formulas = [page for page in ledger.PAGES if text_faults.faults(page)]
+    notebooks = (page for page in ledger.PAGES if page.suffix == ".ipynb")
+    with_program = [page for page in notebooks if program.saved_code(page)]
+    missed = []
+    for name, plant_all, pages in [
+        ("faults_text", text_faults.plant_all, with_formulas),
+        ("faults_program", program_faults.plant_all, with_program),
+    ]:
+        record(name, plant_all, [{"page": page.name} for page in pages])
+        outcome = load(name).set_index("page")
+        print(outcome[["planted", "caught"]].to_string())
+        missed += outcome.missed.sum()
+    for fault in missed:
+        print("Missed:", fault)
 
     package_faults.check_places()
     names = (package_faults.CONTROL, *package_faults.FAULTS)
@@ -26,7 +34,7 @@ def main() -> bool:
     only_the_control_passes = list(caught_by.index[caught_by.isna()]) == [
         package_faults.CONTROL
     ]
-    return only_the_control_passes and not in_text.missed.sum()
+    return only_the_control_passes and not missed
 
 
 if __name__ == "__main__":

@@ -9,6 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import nbformat
+
+from support import cells
+
 from .recording import Row
 
 ROOT = Path(__file__).parents[2]
@@ -177,6 +181,14 @@ def first_to_fail(copy: Path, notebooks: list[Path]) -> str | None:
     return None
 
 
+def _drop_listings(path: Path) -> None:
+    """A listing of the faulty code would differ from the stored one, though no check had noticed."""
+    notebook = nbformat.read(path, as_version=4)
+    for cell in filter(cells.is_listing, notebook.cells):
+        cell.source, cell.outputs = "pass", []
+    nbformat.write(notebook, path)
+
+
 def plant(fault: str) -> Row:
     """Return the notebook that catches the fault. For the control, none may fail."""
     with TemporaryDirectory() as folder:
@@ -194,4 +206,6 @@ def plant(fault: str) -> Row:
             path.write_text(code, encoding="utf-8")
         notebooks = sorted((copy / "book").glob("*.ipynb"))
         chosen = [path for path in notebooks if path.name.startswith(chapters)]
+        for path in chosen:
+            _drop_listings(path)
         return {"caught_by": first_to_fail(copy, chosen)}

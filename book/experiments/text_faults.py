@@ -32,7 +32,7 @@ CHANGES = {
 }
 
 # A faulty run must leave nothing behind, not even a random generator that has moved on.
-_REMEMBER = """
+REMEMBER = """
 import copy as _copy, numpy as _numpy
 def _snapshot(names):
     return {
@@ -42,7 +42,7 @@ def _snapshot(names):
     }
 _before = _snapshot(globals())
 """
-_RESTORE = "globals().update(_snapshot(_before))"
+RESTORE = "globals().update(_snapshot(_before))"
 
 
 @dataclass(frozen=True)
@@ -107,9 +107,10 @@ def plant_all(page: str) -> Row:
         try:
             run(source)
         except CellExecutionError as error:
-            return error.ename == "FalseClaim" and f"({fault.name})" in error.evalue
+            is_a_verdict = error.ename in ("FalseClaim", "UnreadClaim")
+            return is_a_verdict and f"({fault.name})" in error.evalue
         finally:
-            run(_RESTORE)
+            run(RESTORE)
         return False
 
     missed, environment = planted, os.environ | {STRICT: "1", "PYTHONPATH": str(text.BOOK)}
@@ -118,7 +119,7 @@ def plant_all(page: str) -> Row:
         for cell in notebook.cells:
             if cell.cell_type != "code" or not missed:
                 continue
-            run(_REMEMBER)
+            run(REMEMBER)
             missed = [
                 fault
                 for fault in missed

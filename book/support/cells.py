@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 
 CAPTION = "**Figure.** "  # starts the Markdown cell below a figure
 SOLUTION = "#### Solution"  # a cell of its own; the solution runs to the next heading
+SAVE = "# @save\n"  # starts a cell of the reader's program
 _EXPRESSION = re.compile(r"\{eval\}`([^`]+)`")
 
 
@@ -19,6 +20,14 @@ def is_folded(cell: NotebookNode) -> bool:
 
 def is_open_code(cell: NotebookNode) -> bool:
     return cell.cell_type == "code" and not is_folded(cell)
+
+
+def is_saved(cell: NotebookNode) -> bool:
+    return cell.cell_type == "code" and cell.source.startswith(SAVE)
+
+
+def is_listing(cell: NotebookNode) -> bool:
+    return cell.cell_type == "code" and cell.source.startswith("listing(")
 
 
 def is_caption(cell: NotebookNode) -> bool:

@@ -5,6 +5,7 @@ text, and `formula` takes one that the text does not display. A `name` lets a pr
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .claims import ALL_SIZES, OBSERVED, SMALL_SIZE, Claim, number
 from .formulas import Notation, syntax, text
-from .formulas.judgement import Judge, difference
+from .formulas.judgement import EQUALITIES, Judge, difference
 from .formulas.text import Unreadable
 
 
@@ -22,20 +23,32 @@ class _Refuted(Exception):
 
 
 def _settle(claim: Claim, test: Callable[[], str], notation: Notation | None = None) -> None:
+    labels = ", ".join(
+        f"({label})" for label in dict.fromkeys(notation.displays if notation else ())
+    )
+    hint = labels and f". It uses definitions from {labels}"
     try:
+        claim = replace(claim, source=_source(claim))
         with np.errstate(all="ignore"):
             finding = test()
     except _Refuted as refuted:
-        objection = str(refuted)
+        claim.refute(f"{refuted}{hint}")
     except Unreadable as error:
-        objection = f"It cannot be read: {error}"
+        claim.decline(f"It is neither confirmed nor refuted, since {error}{hint}")
     else:
         claim.confirm(finding)
-        return
-    if notation and notation.displays:
-        labels = ", ".join(f"({label})" for label in dict.fromkeys(notation.displays))
-        objection += f". It uses definitions from {labels}"
-    claim.refute(objection)
+
+
+def _source(claim: Claim) -> str:
+    """Say which file a claim's formula is read from, and what stands there."""
+    if claim.kind == "equation":
+        notebook, latex = text.source(str(claim.name))
+    elif claim.kind == "erratum":
+        row = text.erratum(str(claim.name))
+        notebook, latex = row.notebook, r", \quad ".join(row.printed + row.correct)
+    else:
+        return ""
+    return f"Read from `{notebook.name}`, as it was last saved: ${' '.join(latex.split())}$"
 
 
 def that(words: str, condition: ArrayLike, name: str | None = None) -> None:
@@ -127,7 +140,8 @@ def display(
 
     A statement that defines a new name cannot be false by itself. It is tested by the display's
     other statements, by `against`, which maps a left side to the value that it must have, or by a
-    formula that it `implies`. With `tight`, inequalities must hold with equality.
+    formula that it `implies`. One that none of these uses is refused, since it may be a mistyped
+    claim. With `tight`, inequalities must hold with equality.
     """
 
     def test() -> str:
@@ -136,14 +150,19 @@ def display(
         compared = {syntax.expression(left) for left in judge.against}
         if not compared <= {statement.sides[0] for statement in statements}:
             raise Unreadable(f"its left sides do not include all of {list(judge.against)}")
-        claims = [
+        definitions = [
             statement
             for statement in statements
-            if statement.sides[0] in compared
-            or len(statement.sides) != 2
-            or not notation.is_defined_by(statement)
+            if statement.sides[0] not in compared
+            and len(statement.sides) == 2
+            and judge.notation.names_from(statement)
         ]
-        return _judged(judge, claims + (syntax.statements(implies) if implies else []))
+        claims = [each for each in statements if not any(each is d for d in definitions)]
+        finding = _judged(judge, claims + (syntax.statements(implies) if implies else []))
+        for definition in definitions:
+            if not judge.notation.names_from(definition) & judge.scope.used:
+                raise Unreadable(f"${definition.latex}$ defines a new name, which nothing uses")
+        return finding
 
     _settle(Claim(words, _reach(notation), label, "equation"), test, notation)
 
@@ -192,7 +211,7 @@ def erratum(
             found = difference(sides[-1], sides[0])
             if not judge.vanishes(difference(found, notation.value(error))):
                 raise _Refuted(f"The printed form is not off by ${error}$")
-        return f"{_extent(notation)}. The printed form is off by ${error}$"
+        return f"{_extent(notation)}{_given(judge)}. The printed form is off by ${error}$"
 
     _settle(Claim("The correction holds", _reach(notation), where, "erratum"), test, notation)
 
@@ -204,11 +223,15 @@ def _judged(judge: Judge, statements: list[syntax.Statement]) -> str:
         raise _Refuted(objection[0].upper() + objection[1:])
     if judge.notation.is_numeric:
         relations = {relation for statement in statements for relation in statement.relations}
-        is_bound = not judge.tight and relations - {"=", r"\leftarrow"}
+        is_bound = not judge.tight and relations - set(EQUALITIES)
         return f"{'Met to within' if is_bound else 'Largest difference below'} {number(judge.within)}"
-    proved = ", ".join(f"${statement.summary}$" for statement in statements)
-    given = ", ".join(f"${hypothesis}$" for hypothesis in judge.notation.hypotheses)
-    return f"{_extent(judge.notation)}: {proved}" + (f", given {given}" if given else "")
+    proved = ", ".join(f"${statement.latex}$" for statement in statements)
+    return f"{_extent(judge.notation)}: {proved}{_given(judge)}"
+
+
+def _given(judge: Judge) -> str:
+    premises = [] if judge.notation.is_numeric else judge.premises()
+    return f", given {'; '.join(premises)}" if premises else ""
 
 
 def _reach(notation: Notation) -> str:

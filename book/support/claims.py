@@ -17,6 +17,10 @@ class FalseClaim(AssertionError):
     """The book says something that its own code does not bear out."""
 
 
+class UnreadClaim(AssertionError):
+    """The book says something that a check can neither confirm nor refute."""
+
+
 @dataclass(frozen=True)
 class Claim:
     """What is claimed, and how far its check reaches."""
@@ -27,6 +31,8 @@ class Claim:
     kind: str = (
         "check"  # or "equation" or "erratum", if it was read from the text under that name
     )
+
+    source: str = ""  # which file that was, and what it said
 
     def record(self) -> str:
         """Return the line that nbval compares. It has no digits that a processor could change."""
@@ -42,20 +48,30 @@ class Claim:
         """Show the claim, and what was found, which is Markdown."""
         title = f"`{self.name}` " if self.name else ""
         stop = "" if finding.endswith("$") else "."  # it could wrap onto a line of its own
-        _show(f"✓ {title}{_escaped(self.words)}. {finding}{stop}", self.record())
+        self._show(f"✓ {title}{_escaped(self.words)}. {finding}{stop}", self.record())
 
     def refute(self, finding: str) -> None:
-        """Say that the claim is false. Raise only if no reader is there to be told."""
+        """Say that the claim is false."""
+        self._object("✗", "does not hold here", finding, FalseClaim)
+
+    def decline(self, reason: str) -> None:
+        """Say that the claim was not understood, so that it may be true or false."""
+        self._object("?", "cannot be read", reason, UnreadClaim)
+
+    def _object(self, mark: str, verdict: str, why: str, error: type[Exception]) -> None:
+        """Raise only if no reader is there to be told."""
         subject = f"{self.kind.capitalize()} ({self.name})" if self.name else "This claim"
-        sentence = f"{subject} does not hold here: “{self.words}”. {finding.replace('**', '')}."
+        sentence = f"{subject} {verdict}: “{self.words}”. {why.replace('**', '')}."
         if os.environ.get(STRICT):
-            raise FalseClaim(sentence)
-        markdown = f"✗ **{subject} does not hold here:** “{_escaped(self.words)}”. {finding}."
-        _show(markdown, f"✗ {sentence}")
+            raise error(sentence)
+        markdown = f"{mark} **{subject} {verdict}:** “{_escaped(self.words)}”. {why}."
+        self._show(markdown, f"{mark} {sentence}")
 
-
-def _show(markdown: str, plain: str) -> None:
-    display({"text/markdown": markdown, "text/plain": plain}, raw=True)
+    def _show(self, markdown: str, plain: str) -> None:
+        # A reader may have edited the formula on the screen, and not saved it.
+        if self.source and not os.environ.get(STRICT):
+            markdown += f"\n\n{self.source}"
+        display({"text/markdown": markdown, "text/plain": plain}, raw=True)
 
 
 def _escaped(words: str) -> str:

@@ -21,7 +21,7 @@ def is_true(latex, notation=ANY, **standard):
     "latex",
     [
         r"\frac{\partial \lVert \Omega z \rVert^2}{\partial \Omega} = 2 \Omega z z^\top",
-        r"\dfrac{\partial\left\lVert\Omega\,z\right\rVert^{2}}{\partial\Omega}=2\cdot\Omega\;zz^{\top}.",
+        r"\dfrac{\partial\left\lVert\Omega\,z\right\rVert^{2}}{\partial\Omega}=2\,\Omega\;zz^{\top}.",
         "\\begin{aligned}\n\\nabla_\\Omega \\lVert \\Omega z \\rVert^2 & = \\Omega z z^\\top \\\\\n"
         "& \\quad + (z (\\Omega z)^\\top)^\\top \\end{aligned}",
         r"\nabla_z z^\top A z = (A + A^\top) z",

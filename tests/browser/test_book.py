@@ -1,6 +1,8 @@
 """The built book in Chromium, served on loopback. Run `make pdf`, then `make browser-test`."""
 
+import re
 from urllib.parse import unquote, urlsplit
+from zipfile import ZipFile
 
 import pytest
 from bs4 import BeautifulSoup
@@ -103,6 +105,31 @@ def test_links_lead_somewhere(source):
             assert not url.fragment or f'id="{unquote(url.fragment)}"' in target.read_text(encoding="utf-8"), link[
                 "href"
             ]
+
+
+def test_every_entry_of_the_reference_links_to_its_own_lines():
+    here = SITE / "book" / "r1_api.html"
+    entries = BeautifulSoup(here.read_text(encoding="utf-8"), "html.parser").select("dt.sig.py")
+    assert len(entries) > 50
+    for entry in entries:
+        url = urlsplit(entry.select_one("a:has(.viewcode-link)")["href"])
+        source = (here.parent / url.path).read_text(encoding="utf-8")
+        from_there = re.sub("<[^>]*>", "", source.partition(f'<span id="{url.fragment}">')[2])
+        name = "\\w+" if "attribute" in entry.parent["class"] else entry["id"].rpartition(".")[2]
+        assert re.match(rf"(\s*@.*\n)*\s*(def|class) {name}\b", from_there), entry["id"]
+
+
+def test_the_site_offers_the_readers_program(page, site):
+    page.goto(f"{site}book/02a_from_scratch.html")
+    with page.expect_download() as started:
+        page.get_by_role("link", name="scratch.py").first.click()
+    assert started.value.path().read_bytes() == (ROOT / "book" / "scratch.py").read_bytes()
+
+
+def test_the_archive_has_every_file_of_the_package():
+    files = (path.relative_to(ROOT).as_posix() for path in (ROOT / "gmlvq").rglob("*.*"))
+    wanted = {f"gmlvq-book/{file}" for file in files if not re.search("__pycache__|ruff", file)}
+    assert wanted <= set(ZipFile(SITE / "gmlvq-book.zip").namelist())
 
 
 def test_search_finds_a_term(page, site):

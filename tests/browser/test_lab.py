@@ -151,6 +151,8 @@ def test_a_changed_chapter_runs_and_its_slider_moves(open_chapter):
     expect(picture).not_to_have_attribute("src", picture_before)
     expect(notebook).to_contain_text("This claim does not hold here: “Two eigenvalues hold over 99%”")
 
+    expect(notebook).to_contain_text("Read from 02_gmlvq.ipynb, as it was last saved")
+
     assert "reached when every example is mapped" not in notebook.inner_text()  # the last solution
 
     slider = notebook.locator(".widget-vbox").first

@@ -1,5 +1,6 @@
 """What can be told of a chapter without running it."""
 
+import ast
 import re
 
 import nbformat
@@ -25,6 +26,29 @@ def notebook_of(*sources):
 @each_notebook
 def test_open_cells_need_no_name_from_a_folded_one(path):
     assert names.taken_from_folded_cells(hands.read(path)) == set()
+
+
+@each_notebook
+def test_open_cells_use_none_of_the_checks_own_notation(path):
+    private = re.compile(r"Notation|formulas\.|check\.(display|formula|criterion|erratum)")
+    assert [cell.source for cell in hands.open_cells(hands.read(path)).values() if private.search(cell.source)] == []
+
+
+@pytest.mark.parametrize("name", ["03_1_stationarity", "05_spectral", "a1_gradient", "a2_hessian"])
+def test_sympy_works_in_the_open_and_needs_nothing_from_support(name):
+    notebook = hands.read(BOOK / f"{name}.ipynb")
+    imports = (node for cell in notebook.cells if cell.cell_type == "code" for node in ast.parse(cell.source).body)
+    helpers = {
+        alias.name
+        for node in imports
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("support")
+        for alias in node.names
+    }
+    with_sympy = {i: cell for i, cell in hands.open_cells(notebook).items() if "sp." in cell.source}
+    used = {read for step in names.steps_of(notebook) if step.cell in with_sympy for read in step.reads}
+    assert helpers and not helpers & used
+    assert any("sp.lambdify" in cell.source for cell in with_sympy.values())
+    assert any("text/latex" in output.get("data", {}) for cell in with_sympy.values() for output in cell.outputs)
 
 
 def test_a_name_from_a_folded_cell_is_noticed():

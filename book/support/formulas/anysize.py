@@ -12,6 +12,7 @@ a term. Here a quotient is a scalar like any other, and there are no determinant
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
+from itertools import chain
 from operator import matmul
 from typing import Any
 
@@ -120,6 +121,16 @@ def _symbol(word: Word) -> sp.Symbol:
     symbol = sp.Symbol(f"Tr{first}", real=True)
     _TRACES[symbol] = word
     return symbol
+
+
+def unknowns(value: Any) -> set[sp.Basic]:
+    """Return the scalar and matrix symbols that a value depends on, within its traces too."""
+    if isinstance(value, AnySize):
+        parts = [*chain(*value.terms), *value.terms.values()]
+        return set().union(*map(unknowns, parts))
+    symbols: set[sp.Basic] = getattr(value, "free_symbols", set())
+    letters = chain(*(_TRACES[symbol] for symbol in symbols & _TRACES.keys()))
+    return set(symbols - _TRACES.keys()).union(*map(unknowns, letters))
 
 
 def gradient(change: sp.Expr, direction: AnySize) -> AnySize:

@@ -70,8 +70,6 @@ def power(a: Value, exponent: Value) -> Value:
 def divide(a: Value, b: Value) -> Value:
     if is_matrix(b):
         raise Unreadable(f"it divides by {_size(b)}")
-    if b == 0:
-        raise Unreadable("it divides by zero")
     return times(a, 1 / b)
 
 
@@ -93,6 +91,12 @@ def determinant(a: Value) -> Value:
     if isinstance(a, AnySize):
         raise Unreadable("a determinant needs a matrix of a fixed size")
     return np.linalg.det(_square(a)) if isinstance(a, np.ndarray) else _square(a).det()
+
+
+def absolute(a: Value) -> Value:
+    if is_matrix(a):
+        raise Unreadable(f"it takes the absolute value of {_size(a)}")
+    return abs(a)
 
 
 def _elementary(name: str) -> Callable[[Value], Value]:
@@ -147,7 +151,20 @@ def slope(
 
 @cache
 def _at_zero(value: sp.Expr, t: sp.Symbol) -> sp.Expr:
-    return sp.diff(value, t).xreplace({t: sp.S.Zero})
+    derivative = sp.diff(value, t)
+    # SymPy gives |t| the slope sign(t), and so the slope 0 at its corner.
+    if any(is_zero(sign.xreplace({t: sp.S.Zero})) for sign in derivative.atoms(sp.sign)):
+        raise Unreadable("it differentiates where there is no derivative")
+    return derivative.xreplace({t: sp.S.Zero})
+
+
+def another_like(point: Value) -> Value:
+    """Return a value of the same shape that has no unknown in common with this one."""
+    if isinstance(point, AnySize):
+        return anysize.unknown("another", *point.shape)
+    if isinstance(point, sp.MatrixBase):
+        return point.applyfunc(lambda _: sp.Dummy(real=True))
+    return sp.Dummy(real=True) if isinstance(point, sp.Basic) else point
 
 
 def gradient(function: Callable[[Value], Value], point: Value, depth: int) -> Value:
@@ -173,6 +190,8 @@ def is_zero(a: Value) -> bool:
 
 @cache
 def _is_zero_scalar(a: sp.Expr) -> bool:
+    if a.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        raise Unreadable("it has no finite value")
     calls = [call for call in a.atoms(sp.Function) if getattr(call, "is_arbitrary", False)]
     a = a.xreplace(
         {call: sp.Symbol(str(call.func(*map(sp.cancel, call.args)))) for call in calls}
@@ -182,7 +201,7 @@ def _is_zero_scalar(a: sp.Expr) -> bool:
     symbols = sorted(a.free_symbols, key=str)
     point = np.random.default_rng(0).integers(100, 200, len(symbols))
     value = a.xreplace({s: sp.Rational(v, 150) for s, v in zip(symbols, point, strict=True)})
-    if abs(complex(sp.N(value, 30))) > 1e-20:
+    if 1e-20 < abs(complex(sp.N(value, 30))) < np.inf:
         return False
     numerator = sp.expand(sp.numer(sp.together(a)))
     return numerator == 0 or sp.simplify(numerator) == 0

@@ -1,17 +1,20 @@
 """Works out the value of an expression."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
+import numpy as np
 import sympy as sp
 from lark import Token, Tree
 
-from . import arithmetic, syntax
-from .anysize import AnySize
+from . import anysize, arithmetic, syntax
+from .anysize import AnySize, Rule
 from .arithmetic import Value, add, times, transpose
 from .names import Bound, Name, Ranges, bindings, is_name, name_of
 from .text import Unreadable
+
+_FUNCTIONS = set(map(Name, arithmetic.FUNCTIONS))
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,26 @@ class Scope:
     ranges: Ranges
     units: Mapping[str, AnySize]  # entry l of a vector is its product with the unit vector of l
     is_numeric: bool
-    depth: int = 0  # how many scopes this one lies within
+    rules: Sequence[Rule] = ()  # the hypotheses
+    outer: "Scope | None" = None
+    rebound: frozenset[Name] = frozenset()  # the names that mean something else out there
+    held: frozenset[Name] = frozenset()  # what a variable of differentiation is defined by
+    used: set[Name] = field(default_factory=set)  # the names that have been looked up
     _known: dict[Name, Value] = field(default_factory=dict)
     _pending: set[Name] = field(default_factory=set)  # the names whose working out has begun
 
     def changed(self, meanings: Mapping[Name, Value]) -> "Scope":
         merged = {**self.meanings, **meanings}
-        return replace(self, meanings=merged, depth=self.depth + 1, _known={}, _pending=set())
+        fresh: dict = {"used": set(), "_known": {}, "_pending": set()}
+        return replace(self, meanings=merged, outer=self, rebound=frozenset(meanings), **fresh)
+
+    @property
+    def depth(self) -> int:
+        return self.outer.depth + 1 if self.outer else 0
+
+    def vanishes(self, value: Value) -> bool:
+        """Whether a symbolic value is identically zero, under the hypotheses."""
+        return arithmetic.is_zero(anysize.rewritten(value, self.rules))
 
     def value(self, tree: Tree, bound: Bound) -> Value:
         def part(number: int = 0) -> Value:
@@ -56,10 +72,14 @@ class Scope:
             case "bracket" if len(tree.children) == 1:
                 return part()
             case "quotient":
-                return arithmetic.divide(part(0), part(1))
+                if tree.children[0].data == "product":
+                    _require_no_operator(tree.children[0])
+                return arithmetic.divide(part(0), self._divisor(part(1)))
             case "root":
                 return arithmetic.root(part())
-            case "norm" | "absolute":
+            case "absolute":
+                return arithmetic.absolute(part())
+            case "norm":
                 inside = part()
                 return arithmetic.root(arithmetic.inner(inside, inside))
             case "inner":
@@ -70,6 +90,13 @@ class Scope:
             case "derivative":
                 return self._fraction_of_partials(tree, bound)
         raise Unreadable("it has a list of arguments without a function")
+
+    def _divisor(self, value: Value) -> Value:
+        """Refuse a zero, however it is written. SymPy would cancel it against itself."""
+        is_zero = not np.any(value) if self.is_numeric else self.vanishes(value)
+        if is_zero:
+            raise Unreadable("it divides by zero")
+        return value
 
     def _sum(self, parts: list[Tree], bound: Bound) -> Value:
         terms, sign = [], 1
@@ -101,6 +128,8 @@ class Scope:
         name, entry, exponent = self._look_up(factor, bound)
         function = self._function(name)
         following = rest[0].children[0] if rest else None
+        if function and exponent and isinstance(following, Tree):
+            raise Unreadable(f"a power stands between {name} and its argument")
         if function and isinstance(following, Tree) and following.data == "bracket":
             arguments = [self.value(argument, bound) for argument in following.children]
             value = self._with_scripts(function(*arguments), rest.pop(0), bound)
@@ -108,6 +137,8 @@ class Scope:
             if not rest:
                 raise Unreadable(f"{name} has no argument")
             value = function(self._take(rest, bound))
+            if rest:
+                raise Unreadable(f"no bracket says where the argument of {name} ends")
         else:
             value = self._of_name(name)
         return self._raised(self._entry(value, entry), exponent, bound)
@@ -120,8 +151,17 @@ class Scope:
         for cut in range(len(whole.above), -1, -1):
             name = Name(whole.symbol, below, whole.above[:cut])
             if name in self.meanings:
+                self._use(name)
                 return name, entry, syntax.script(factor, "SUPERSCRIPT")[cut:]
         raise Unreadable(f"nothing says what {whole} stands for")
+
+    def _use(self, name: Name) -> None:
+        self.used.add(name)
+        if self.outer and name not in self.rebound:
+            self.outer._use(name)
+
+    def _is_rebound(self, name: Name) -> bool:
+        return name in self.rebound or bool(self.outer and self.outer._is_rebound(name))
 
     def _of_name(self, name: Name) -> Value:
         meaning = self.meanings[name]
@@ -168,7 +208,11 @@ class Scope:
             return value
         if exponent == [r"\top"]:
             return transpose(value)
-        return arithmetic.power(value, self._of_tokens(exponent, bound))
+        power = self._of_tokens(exponent, bound)
+        if not self.is_numeric and not getattr(power, "is_positive", False):
+            is_matrix = arithmetic.is_matrix(value)
+            self._divisor(arithmetic.determinant(value) if is_matrix else value)
+        return arithmetic.power(value, power)
 
     def _of_tokens(self, tokens: list[str], bound: Bound) -> Value:
         return self.value(syntax.expression(" ".join(tokens)), bound)
@@ -179,8 +223,8 @@ class Scope:
         if operator.children[0] == r"\sum":
             cases = bindings(self._summed(below, above, bound), self.ranges)
             return reduce(add, (self._product(operand, {**bound, **case}) for case in cases))
-        if operator.children[0] == r"\min":  # the names stand for the minimiser
-            return self._product(operand, bound)
+        if operator.children[0] == r"\min":
+            raise Unreadable("a minimum cannot be worked out")
         variables = syntax.factors(syntax.expression(" ".join(below)))
         if above or not variables:
             raise Unreadable("a derivative is not with respect to a name")
@@ -217,10 +261,49 @@ class Scope:
         if exponent:
             raise Unreadable(f"it differentiates with respect to a power of {name}")
 
+        held = self.held | self._ingredients(name, operand, bound)
+
         def function(point: Value) -> Value:
-            return self.changed({name: point})._derivative(operand, variables[1:], bound)
+            moved = replace(self.changed({name: point}), held=held)
+            return moved._derivative(operand, variables[1:], bound)
 
         point = self._of_name(name)
         if entry:
             return arithmetic.slope(function, point, self._unit(entry), self.depth)
         return arithmetic.gradient(function, point, self.depth)
+
+    def _ingredients(self, name: Name, operand: list[Tree], bound: Bound) -> set[Name]:
+        """Return the names that a variable is defined by. Refuse it unless it can change alone.
+
+        If d is defined by x − w, it does not notice a change of z, although z = x − w.
+        """
+        if name in self.held:
+            raise Unreadable(
+                f"it differentiates by {name}, and by something that {name} defines"
+            )
+        if self._is_rebound(name):
+            return set()
+        self._product(operand, bound)  # it must have a value at the point itself
+        of_name = self.changed({})
+        point = of_name._of_name(name)
+        of_operand = self.changed({name: arithmetic.another_like(point)})
+        value = of_operand._product(operand, bound)
+
+        if isinstance(self.meanings[name], Definition):
+            own = of_name.used - of_operand.used - _FUNCTIONS
+            has_freedom = any(not isinstance(self.meanings[n], Definition) for n in own)
+            can_change = name in of_operand.used and has_freedom
+        elif self.is_numeric:
+            can_change = name in of_operand.used
+        else:
+            can_change = not anysize.unknowns(point) & anysize.unknowns(value)
+        if not can_change:
+            raise Unreadable(f"what it differentiates is not defined as a function of {name}")
+        return of_name.used
+
+
+def _require_no_operator(numerator: Tree) -> None:
+    if any(factor.data == "operator" for factor in numerator.children):
+        raise Unreadable(
+            "no bracket says whether a sum or a derivative goes on after the slash"
+        )

@@ -1,6 +1,7 @@
 """Says what the symbols in a formula stand for."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import digits
 from typing import Any, TypeAlias
@@ -30,6 +31,8 @@ class Notation:
     ranges: Ranges = field(default_factory=lambda: {r"\pm": SIGNS})
     units: Mapping[str, anysize.AnySize] = field(default_factory=dict)
     hypotheses: tuple[str, ...] = ()
+    # What is taken for granted about each name, as Markdown.
+    premises: Mapping[Name, Sequence[str]] = field(default_factory=dict)
     displays: tuple[str, ...] = ()  # the labels of those that it has taken definitions from
     any_sizes: frozenset[str] = frozenset()
     fixed_sizes: tuple[str, ...] = ()
@@ -38,7 +41,9 @@ class Notation:
     def scalars(self, names: str, positive: bool = False) -> "Notation":
         """Add unknown real numbers. Spaces part the names."""
         return self._unknowns(
-            names, lambda name: sp.Symbol(name, real=True, positive=positive or None)
+            names,
+            lambda name: sp.Symbol(name, real=True, positive=positive or None),
+            ["positive"] if positive else [],
         )
 
     def vectors(self, names: str, size: Size) -> "Notation":
@@ -52,7 +57,9 @@ class Notation:
         if isinstance(rows, sp.Symbol):
             sizes = {str(size) for size in (rows, columns) if size != 1}
             new = self._unknowns(
-                names, lambda name: anysize.unknown(name, rows, columns, symmetric)
+                names,
+                lambda name: anysize.unknown(name, rows, columns, symmetric),
+                ["symmetric"] if symmetric else [],
             )
             return replace(new, any_sizes=self.any_sizes | sizes)
         if symmetric:
@@ -65,8 +72,8 @@ class Notation:
     def identity(self, size: Size) -> "Notation":
         """Let I be the identity matrix."""
         if isinstance(size, sp.Symbol):
-            return self.let({"I": anysize.identity(size)})
-        return self.let({"I": np.eye(size) if self.is_numeric else sp.eye(size)})
+            return self._with({Name("I"): anysize.identity(size)})
+        return self._with({Name("I"): np.eye(size) if self.is_numeric else sp.eye(size)})
 
     def signs(self, indices: str) -> "Notation":
         """Let indices run over + and −."""
@@ -77,7 +84,7 @@ class Notation:
         ((name, last),) = count.items()
         ranges = {**self.ranges, **dict.fromkeys(indices.split(), range(1, last + 1))}
         sizes = (*self.fixed_sizes, f"{name} = {last}")
-        return replace(self, ranges=ranges, fixed_sizes=sizes).let({name: last})
+        return replace(self, ranges=ranges, fixed_sizes=sizes)._with({Name(name): last})
 
     def entries(self, indices: str, size: sp.Symbol) -> "Notation":
         """Let indices name any entry along an axis of any size."""
@@ -93,7 +100,7 @@ class Notation:
         for meaning in meanings:
             if isinstance(meaning, str):
                 for statement in syntax.statements(meaning):
-                    new = new._defined(statement)
+                    new = new._defined(statement, f"${statement.latex}$")
             else:
                 for latex, value in meaning.items():
                     new = new._given(latex, value)
@@ -105,8 +112,15 @@ class Notation:
         for label in labels:
             for statement in syntax.statements(text.display(label)):
                 if new.is_defined_by(statement):
-                    new = new._defined(statement)
+                    name = statement.latex.partition(" = ")[0]
+                    new = new._defined(statement, f"${name}$ as ({label}) defines it")
         return new
+
+    def known_as(self, words: str) -> "Notation":
+        """Have a verdict cite all the premises so far in these words."""
+        return replace(
+            self, premises={name: [words] for name in self.meanings if name not in _BUILT_IN}
+        )
 
     def without(self, latex: str) -> "Notation":
         """Forget a name, so that a display can define it anew."""
@@ -135,6 +149,14 @@ class Notation:
         }
         return Scope(meanings, self.ranges, self.units, self.is_numeric)
 
+    def names_from(self, statement: syntax.Statement) -> set[Name]:
+        """Return the names that have their meaning from this very statement."""
+        return {
+            name
+            for name, meaning in self.meanings.items()
+            if isinstance(meaning, Definition) and meaning.body is statement.sides[-1]
+        }
+
     def is_defined_by(self, statement: syntax.Statement) -> bool:
         """Whether a statement's left side is a name, or a function of names, that has no meaning yet."""
         head, *rest = syntax.factors(statement.sides[0]) or [statement.sides[0]]
@@ -162,37 +184,67 @@ class Notation:
         cases = bindings(indices_in(factor, self.ranges), self.ranges)
         return {name_of(factor, self.ranges, bound): bound for bound in cases}
 
-    def _with(self, meanings: Mapping[Name, Value]) -> "Notation":
-        return replace(self, meanings={**self.meanings, **meanings})
+    def _with(self, meanings: Mapping[Name, Value], *facts: str) -> "Notation":
+        premises = {**self.premises, **dict.fromkeys(meanings, facts)}
+        return replace(self, meanings={**self.meanings, **meanings}, premises=premises)
 
-    def _unknowns(self, names: str, make: Callable[[str], Value]) -> "Notation":
-        families = (self._family(_only_factor(latex)) for latex in names.split())
-        return self._with({name: make(f"[{name}]") for family in families for name in family})
+    def _unknowns(
+        self, names: str, make: Callable[[str], Value], kinds: Sequence[str] = ()
+    ) -> "Notation":
+        new = self
+        for latex in names.split():
+            unknowns = {name: make(f"[{name}]") for name in self._family(_only_factor(latex))}
+            new = new._with(unknowns, *[f"${latex}$ {kind}" for kind in kinds])
+        return new
 
     def _given(self, latex: str, value: Any) -> "Notation":
         factor = _only_factor(latex)
         family = self._family(factor).items()
         members = {name: self.member(value, factor, bound) for name, bound in family}
         has_numbers = any(map(is_numbers, members.values()))
-        return replace(self._with(members), is_numeric=self.is_numeric or has_numbers)
+        facts = [] if has_numbers else _premises(latex, value)
+        return replace(self._with(members, *facts), is_numeric=self.is_numeric or has_numbers)
 
-    def _defined(self, statement: syntax.Statement) -> "Notation":
+    def _defined(self, statement: syntax.Statement, premise: str) -> "Notation":
         head, *call = syntax.factors(statement.sides[0])
         arguments = _parameters(call)
         if arguments is None:
             raise ValueError(
-                f"{statement.summary} defines neither a name nor a function of names."
+                f"{statement.latex} defines neither a name nor a function of names."
             )
         definitions = {}
         for name, bound in self._family(head).items():
             parameters = (name_of(argument, self.ranges, bound) for argument in arguments)
             definitions[name] = Definition(statement.sides[-1], bound, tuple(parameters))
-        return self._with(definitions)
+        return self._with(definitions, premise)
 
 
 def is_numbers(value: Any) -> bool:
     """Whether a value holds floating-point numbers. A Python integer counts as exact."""
     return isinstance(value, float | list | np.ndarray | np.generic)
+
+
+def as_latex(value: Any) -> str:
+    """Write a SymPy value, in which a notation's own unknowns have their names in brackets."""
+    symbols = (symbol for symbol in anysize.unknowns(sp.Tuple(value)) if str(symbol)[0] == "[")
+    names = {symbol: f"{{{str(symbol)[1:-1]}}}" for symbol in symbols}
+    return sp.latex(value, symbol_names=names, mat_delim="(")
+
+
+def _premises(latex: str, value: Any) -> list[str]:
+    """Say what a name was set to, and what SymPy has been told of the symbols in that."""
+    members = value if isinstance(value, list | tuple) else [value]
+    if all(getattr(member, "is_arbitrary", False) for member in members):
+        return [f"any smooth ${latex}$"]
+    if not all(isinstance(member, int | sp.Expr | sp.MatrixBase) for member in members):
+        return [f"${latex}$ as the cell defines it"]
+    shown = ", ".join(map(as_latex, members))
+    facts = [f"${latex} = {shown}$"] if shown != latex else []
+    for symbol in sorted(set().union(*map(anysize.unknowns, members)), key=str):
+        for kind, is_denied in re.findall(r"(\w+)=(?:True|(False))", sp.srepr(symbol)):
+            if kind != "real" or is_denied:
+                facts.append(f"${as_latex(symbol)}$ {'not ' if is_denied else ''}{kind}")
+    return facts
 
 
 def _parameters(call: list[Tree]) -> list[Tree] | None:

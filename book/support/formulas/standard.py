@@ -26,11 +26,11 @@ def _derived(given: Notation) -> Notation:
 def example() -> Notation:
     """One example x with its winners w₊ and w₋ and any prototype w, for all M and N and any smooth φ.
 
-    The index j runs over the two winners.
+    The index j runs over the two winners. The page on checks lists this notation.
     """
     unknowns = Notation().signs("j").matrices(r"\Omega", M, N).vectors(r"x w w_\pm", N)
     phi = unknowns.let({r"\Phi": arbitrary("phi")}, r"\varphi(e) = \Phi(e)")
-    return _derived(phi.identity(N))
+    return _derived(phi.identity(N)).known_as("the book's notation")
 
 
 def local_example() -> Notation:

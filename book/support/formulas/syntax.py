@@ -1,4 +1,4 @@
-"""From LaTeX to a tree. Spacing, line breaks, alignment and the sizes of brackets leave no trace.
+"""From LaTeX to a tree. What a reader could take in another way than the grammar does is refused.
 
 SymPy's own LaTeX parsers do not serve. They cannot be told that Ω is a matrix or that d₊ is a
 name, and they read neither norms nor sums over an index without limits. So we give Lark a grammar.
@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 
 from lark import Lark, LarkError, Tree
 
@@ -25,7 +26,6 @@ factor: primary (SUBSCRIPT | SUPERSCRIPT)*
     | NUMBER -> number
     | "(" sum ("," sum)* ")" -> bracket
     | "[" sum "]" -> bracket
-    | "{" sum "}"
     | "\\frac" "{" sum "}" "{" sum "}" -> quotient
     | "\\frac" "{" PARTIAL [SUPERSCRIPT] product "}" "{" (PARTIAL factor)+ "}" -> derivative
     | "\\sqrt" "{" sum "}" -> root
@@ -55,12 +55,14 @@ _TOKEN = re.compile(
     r"\\(?:text|mathrm|operatorname|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+|\\.|\{\}|\S", re.S
 )
 _LAYOUT = re.compile(
-    r"\\(begin|end).*|\\(left|right|[bB]igg?[lr]?|q?quad|displaystyle|[\\,;:!\s])|[&~∎]|\{\}"
+    r"\\(begin|end)\{(aligned|gathered)\}|\\(left|right|[bB]igg?[lr]?|q?quad|[\\,;:!\s])|[&~∎]|\{\}"
 )
+_WIDE = {r"\\", r"\quad", r"\qquad", "&", "{}"}
+_JOINT = re.compile(r"[,=+-]|\\(leq?|geq?|succeq|leftarrow|text\{subject to\})")
+_MIXED_NUMBER = re.compile(r"\d \\frac( \{[\d ]+\}){2}")
 _MATRIX = re.compile(r"(\\begin\{pmatrix\}.*?\\end\{pmatrix\})", re.S)
 _OF_A_MATRIX = (r"\begin{pmatrix}", "&", r"\\", r"\end{pmatrix}")
 _SYNONYMS = {r"\tfrac": r"\frac", r"\dfrac": r"\frac", r"\leq": r"\le", r"\geq": r"\ge"}
-_SYNONYMS |= {r"\cdot": "{}", r"\intercal": r"\top"}
 _ONE_ARGUMENT = ("_", "^", r"\sqrt", r"\hat", r"\bar", r"\dot", r"\tilde", r"\mathbb")
 _ARGUMENTS = dict.fromkeys(_ONE_ARGUMENT, 1) | {r"\frac": 2}
 
@@ -71,9 +73,7 @@ class Statement:
 
     sides: list[Tree]
     relations: list[str]
-    summary: (
-        str  # the LaTeX of its two ends, or of all of it if it is not a chain of equalities
-    )
+    latex: str
 
 
 def tokens(latex: str) -> list[str]:
@@ -86,6 +86,20 @@ def tokens(latex: str) -> list[str]:
             token for token in found if token in kept or not _LAYOUT.fullmatch(token)
         ]
     return meaningful
+
+
+def _require_plain_layout(latex: str) -> None:
+    """Refuse a space or a line break that parts two things which would be read as one."""
+    in_one_line = _MATRIX.sub(lambda matrix: re.sub(r"&|\\\\", ",", matrix[0]), latex)
+    found = _TOKEN.findall(in_one_line)
+    runs = [list(run) for _, run in groupby(found, lambda t: bool(_LAYOUT.fullmatch(t)))]
+    for before, between, after in zip(runs, runs[1:], runs[2:], strict=False):
+        if not _LAYOUT.fullmatch(between[0]):
+            continue
+        left, right = before[-1], after[0]
+        is_joined = _JOINT.fullmatch(left) or _JOINT.fullmatch(right)
+        if (left + right).isdigit() or (_WIDE.intersection(between) and not is_joined):
+            raise Unreadable(f"nothing but space stands between `{left}` and `{right}`")
 
 
 def _next_item(rest: list[str]) -> Iterator[str]:
@@ -105,6 +119,7 @@ def _next_item(rest: list[str]) -> Iterator[str]:
 @cache
 def statements(latex: str) -> list[Statement]:
     """Parse a display. Commas part its statements."""
+    _require_plain_layout(latex)
     rest, braced = tokens(latex), list[str]()
     try:
         while rest:
@@ -113,16 +128,14 @@ def statements(latex: str) -> list[Statement]:
         tree: Tree = _PARSER.parse(plain)
     except (LarkError, IndexError) as error:
         raise Unreadable(f"the grammar does not cover {latex.strip()!r}") from error
+    if _MIXED_NUMBER.search(plain):
+        raise Unreadable("a number before a fraction of numbers could be a sum or a product")
 
     found = []
     for statement in tree.children:
         sides, relations = statement.children[::2], list(map(str, statement.children[1::2]))
-        ends = [
-            plain[side.meta.start_pos : side.meta.end_pos] for side in (sides[0], sides[-1])
-        ]
         whole = plain[statement.meta.start_pos : statement.meta.end_pos]
-        summary = " = ".join(ends) if set(relations) == {"="} else whole
-        found.append(Statement(sides, relations, summary))
+        found.append(Statement(sides, relations, whole))
     return found
 
 

@@ -24,6 +24,7 @@ class Erratum:
 
     printed: list[str]
     correct: list[str]
+    notebook: Path
 
 
 @lru_cache(64)
@@ -50,20 +51,28 @@ def notebooks() -> list[Path]:
     return sorted(found, key=lambda path: path.name != running)
 
 
+def source(label: str) -> tuple[Path, str]:
+    """Return the notebook that has the display with this label, and its LaTeX."""
+    for notebook in notebooks():
+        displays = DISPLAY.finditer(prose(notebook))
+        found = [each["latex"] for each in displays if each["label"] == label]
+        if len(found) > 1:
+            raise Unreadable(f"{notebook.name} has {len(found)} displays labelled ({label})")
+        if found:
+            return notebook, found[0]
+    raise Unreadable(f"no saved notebook has a display labelled ({label})")
+
+
 def display(label: str) -> str:
     """Return the LaTeX of the display with this label."""
-    for notebook in notebooks():
-        for found in DISPLAY.finditer(prose(notebook)):
-            if found["label"] == label:
-                return found["latex"]
-    raise Unreadable(f"no saved notebook has a display labelled ({label})")
+    return source(label)[1]
 
 
 def errata(notebook: Path) -> dict[str, Erratum]:
     """Return the rows that hold a formula, by their first column."""
     rows = {
         row["where"].strip(): Erratum(
-            INLINE.findall(row["printed"]), INLINE.findall(row["correct"])
+            INLINE.findall(row["printed"]), INLINE.findall(row["correct"]), notebook
         )
         for row in ROW.finditer(prose(notebook))
     }
