@@ -83,7 +83,7 @@ def test_nothing_in_the_whole_book_is_clipped(browser):
 
 def test_lines_that_do_not_wrap_are_found_clipped(browser, site):
     page = on_paper(browser)
-    page.goto(f"{site}book/02_gmlvq.html")
+    page.goto(f"{site}book/02a_from_scratch.html")
     page.add_style_tag(content="div.highlight pre { white-space: pre !important; font-size: 1rem !important }")
     assert page.evaluate(CLIPPED)
 
