@@ -330,11 +330,11 @@ def hessian(X, y, W, labels, omega, gamma):
     found = winners(distances(X, W, omega), y, labels)
     H = 0
     for x, plus, minus, d_plus, d_minus in zip(X, *found, strict=True):
-        S, gap = d_plus + d_minus, d_plus - d_minus
-        phi, slope = sigmoid(gap / S, gamma)
+        S, diff = d_plus + d_minus, d_plus - d_minus
+        phi, slope = sigmoid(diff / S, gamma)
         bend = 0 if gamma is None else gamma * slope * (1 - 2 * phi)  # φ″
         e_j = np.array([2 * d_minus, -2 * d_plus]) / S**2
-        e_jk = np.array([[-4 * d_minus, 2 * gap], [2 * gap, 4 * d_plus]]) / S**3
+        e_jk = np.array([[-4 * d_minus, 2 * diff], [2 * diff, 4 * d_plus]]) / S**3
         phi_jk = bend * np.outer(e_j, e_j) + slope * e_jk
         both = [distance_derivatives(x, W, omega, j) for j in (plus, minus)]
         first, second = map(np.array, zip(*both, strict=True))
