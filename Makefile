@@ -32,7 +32,7 @@ browser-test: $(READY)
 	.venv/bin/pytest -m browser -n 2 --dist loadfile tests/browser
 
 faults: $(READY)
-	cd book && ../.venv/bin/python -m experiments.faults
+	PYTHONPATH=$(CURDIR)/book:$(CURDIR)/tests .venv/bin/python -m faults.run
 
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 

@@ -5,8 +5,7 @@ only_build_toc_files: true
 exclude_patterns: [_build, ".*", "**.ipynb_checkpoints"]
 
 execute:
-  execute_notebooks: inline
-  timeout: 600
+  execute_notebooks: "off"  # nbval keeps the stored outputs current
 
 sphinx:
   extra_extensions:
@@ -17,15 +16,11 @@ sphinx:
   local_extensions:
     support.site: book
   config:
-    nb_execution_raise_on_error: true
-    nb_eval_name_regex: ".*"
     nb_render_markdown_format: myst
     nb_merge_streams: true
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
-    nb_ipywidgets_js: {}
-    nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
-    html_static_path: [book/support/static]
+    html_static_path: [book/support/site/static]
     html_css_files: [book.css, print.css]
     html_js_files: [book.js]
     html_copy_source: false

@@ -3,53 +3,49 @@ root: book/00_front
 parts:
   - caption: Before you start
     chapters:
-      - file: book/00a_running
-  - caption: The method
+      - file: book/00_running
+  - caption: "Part I: The thesis"
     chapters:
       - file: book/01_introduction
-      - file: book/02_gmlvq
-      - file: book/02a_from_scratch
-  - caption: What training finds
-    chapters:
+      - file: book/02_2_gmlvq
+      - file: book/02_5_from_scratch
       - file: book/03_1_stationarity
       - file: book/03_2_uniqueness
       - file: book/03_3_new_problem
-  - caption: How to train
-    chapters:
-      - file: book/04_1a_stochastic
-      - file: book/04_1b_quasi_newton
+      - file: book/04_1_1_stochastic
+      - file: book/04_1_3_quasi_newton
       - file: book/04_2_experiments
       - file: book/04_3_conclusion
       - file: book/04_4_beyond
-  - caption: Shaping the metric
+  - caption: "Part II: Regularisation and local metrics"
     chapters:
       - file: book/05_spectral
       - file: book/06_experiments
       - file: book/07_local
-  - caption: Practice
+  - caption: "Part III: Using GMLVQ"
     chapters:
       - file: book/08_your_data
-      - file: book/08b_further
-      - file: book/09_speed
-  - caption: Trusting the relevances
-    chapters:
-      - file: book/10_features
+      - file: book/09_relevances
+      - file: book/10_selection
       - file: book/11_nuisance
+      - file: book/12_using_a_model
   - caption: Appendix
     chapters:
       - file: book/a1_gradient
       - file: book/a2_hessian
+      - file: book/a3_speed
   - caption: Reference
     chapters:
-      - file: book/r0_glossary
-      - file: book/r1_api
-      - file: book/r2_defaults
-      - file: book/r2a_search
-      - file: book/r2b_validation
-      - file: book/r3_limits
-      - file: book/r4_verdicts
-      - file: book/r4b_checks
-      - file: book/r5_errata
-      - file: book/r6_map
-      - file: book/r7_extending
-      - file: book/r8_bibliography
+      - file: book/reference/glossary
+      - file: book/reference/api
+      - file: book/reference/defaults
+      - file: book/reference/search
+      - file: book/reference/validation
+      - file: book/reference/limits
+      - file: book/reference/file_format
+      - file: book/reference/extending
+      - file: book/reference/verdicts
+      - file: book/reference/errata
+      - file: book/reference/checks
+      - file: book/reference/sources
+      - file: book/reference/bibliography

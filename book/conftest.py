@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-from support import cells, running, staleness
+from support.notebooks import cells, running, staleness
 
 
 def pytest_collectstart(collector: pytest.Collector) -> None:
@@ -36,7 +36,10 @@ def pytest_runtest_call(item: Any) -> Iterator[None]:
     if not isinstance(item, IPyNbCell):
         return
     stale = list(staleness.in_checks(item.cell.outputs, item.test_outputs))
+    stale += staleness.in_pictures(item.cell.outputs, item.test_outputs)
     for prose in cells.prose_below(item.parent.nb, item.cell):
         stale += staleness.in_prose(prose, running.evaluate(item.parent.kernel.kc, prose))
     if stale:
-        item.raise_cell_error("\n".join(["Stored numbers are stale. Refresh them.", *stale]))
+        item.raise_cell_error(
+            "\n".join(["Stored outputs are stale. Run make refresh.", *stale])
+        )

@@ -1,5 +1,6 @@
 """Prints the built site as one file, `_build/gmlvq-book.pdf`."""
 
+import re
 from collections.abc import Iterator
 from html import escape
 from io import BytesIO
@@ -11,11 +12,13 @@ from bs4 import BeautifulSoup, Tag
 from playwright.sync_api import Browser, Page
 from pypdf import PdfReader
 
-from support.chromium import launched
+from support.check import ledger
+from support.site.chromium import launched
 
 ROOT = Path(__file__).resolve().parents[1]
 SITE = ROOT / "_build" / "html"
 TARGET = ROOT / "_build" / "gmlvq-book.pdf"
+PAGES = {SITE / page.relative_to(ROOT).with_suffix(".html") for page in ledger.PAGES}
 MAX_PRINTINGS = 4
 FOOTER = (
     '<div style="width: 100%; text-align: center; font-size: 8pt" class="pageNumber"></div>'
@@ -49,17 +52,19 @@ def chapter(file: str) -> Tag:
     for anchor in article.select("[id]"):
         anchor["id"] = f"{name}--{anchor['id']}"
     for link in article.select("a[href]"):
-        _lead_within(link, name)
+        _lead_within(link, (SITE / file).parent, name)
+    for image in article.select("img:not([src^='data:'])"):  # as seen from a chapter
+        image["src"] = re.sub(r"^(\.\./)+", "../", str(image["src"]))
     article.name = "div"
     article.attrs = {"class": "whole-page", "id": name}
     return article
 
 
-def _lead_within(link: Tag, here: str) -> None:
+def _lead_within(link: Tag, folder: Path, here: str) -> None:
     url = urlsplit(str(link["href"]))
     if url.scheme:
         return
-    if url.path.startswith(".."):  # a download or an index, which only the site has
+    if url.path and (folder / url.path).resolve() not in PAGES:  # only the site has it
         link.unwrap()
         return
     page = Path(url.path).stem or here
@@ -93,7 +98,7 @@ def whole_book() -> str:
 
 def show_book(page: Page) -> None:
     """Put the whole book in place of a chapter, whose styles and scripts it then has."""
-    page.goto((SITE / "book" / "02_gmlvq.html").as_uri())
+    page.goto((SITE / "book" / "02_2_gmlvq.html").as_uri())
     page.evaluate("MathJax.startup.promise")
     page.evaluate(SHOW, whole_book())
     page.evaluate("(title) => document.title = title", settings("_config.yml")["title"])

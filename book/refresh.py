@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from support import cells, program, running
+from support.check import ledger
 from support.formulas.text import BOOK
-from support.widgets import WIDGET
+from support.notebooks import cells, program, running, staleness
 
 
 def refresh(path: Path) -> None:
@@ -23,9 +23,7 @@ def refresh(path: Path) -> None:
             run_from(0)
     for cell in notebook.cells:
         cells.close(cell)
-        # Without its kernel a widget shows an error, and its HTML twin a picture.
-        for output in cell.get("outputs", []):
-            output.get("data", {}).pop(WIDGET, None)
+    notebook.metadata[staleness.REFRESHED] = staleness.digest(notebook)
     nbformat.write(notebook, path)
     if path.stem == "00_front":  # the README shows its figure
         (png,) = (
@@ -34,12 +32,12 @@ def refresh(path: Path) -> None:
             for output in cell.get("outputs", [])
             if "image/png" in output.get("data", {})
         )
-        (BOOK / "support" / "static" / "wine.png").write_bytes(base64.b64decode(png))
+        (BOOK / "support" / "site" / "static" / "wine.png").write_bytes(base64.b64decode(png))
 
 
 if __name__ == "__main__":
     program.FILE.write_text(program.gathered(), encoding="utf-8")
     named = [Path(name) for name in sys.argv[1:]]
-    for path in named or sorted(BOOK.glob("*.ipynb")):
+    for path in named or ledger.NOTEBOOKS:
         print(path.name, flush=True)
         refresh(path)

@@ -58,7 +58,7 @@ def parsed(path):
 
 
 PACKAGE = {name_of(path): parsed(path) for path in (ROOT / "gmlvq").rglob("*.py")}
-BOOK = {name_of(path): parsed(path) for path in [*(ROOT / "book").rglob("*.py"), *(ROOT / "book").glob("*.ipynb")]}
+BOOK = {name_of(path): parsed(path) for path in [*(ROOT / "book").rglob("*.py"), *(ROOT / "book").rglob("*.ipynb")]}
 
 
 def imports(module, tree):

@@ -1,4 +1,4 @@
-"""Measures speed and memory for chapter 9. Run it on an idle machine.
+"""Measures speed and memory for appendix A.3. Run it on an idle machine.
 
 The peers live in environments of their own, below the folder that GMLVQ_PEERS names:
 

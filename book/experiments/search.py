@@ -1,4 +1,4 @@
-"""GMLVQCV against a tuned support vector machine and other rivals, in error and in time.
+"""GMLVQCV against a tuned support vector machine and other baselines, in error and in time.
 
 Each fit has one core, and the rivals for a fold run one after the other in the same process.
 """

@@ -1,4 +1,12 @@
-"""What only the book needs: its figure style, the slider, its checks and toy data."""
+"""What the book needs beside the package.
+
+A reader may use the modules in this folder: `figures`, `widgets`, `toys` and `listing`. The
+subfolders run the book:
+
+- `check` tests its claims, with `formulas` to read them from the text;
+- `notebooks` runs the chapters, and keeps their stored outputs current;
+- `site` makes web pages of them.
+"""
 
 from .figures import (
     BLUE,
@@ -9,6 +17,7 @@ from .figures import (
     PINK,
     RED,
     ellipse,
+    minus,
     panels,
     points,
     regions,
@@ -26,6 +35,7 @@ __all__ = [
     "PINK",
     "RED",
     "ellipse",
+    "minus",
     "panels",
     "points",
     "regions",

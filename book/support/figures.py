@@ -1,5 +1,6 @@
 """One look for all figures and tables. Importing this module sets it."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -42,7 +43,7 @@ def panels(columns: int = 1, rows: int = 1, height: float = 3.2, **options: Any)
 
 
 def points(ax: Axes, X: Array, y: Array, size: float = 10) -> None:
-    """Draw examples in the plane, at equal scales."""
+    """Draw samples in the plane, at equal scales."""
     for c, label in enumerate(np.unique(y)):
         ax.scatter(
             X[y == label, 0],
@@ -99,12 +100,17 @@ def ellipse(
     ax.plot(*curve.T, color=colour, linewidth=1, scalex=False, scaley=False)
 
 
+def minus(text: str) -> str:
+    """Write the hyphens before numbers as minus signs."""
+    return re.sub(r"-(?=\d)", "−", text)
+
+
 def show(frame: pd.DataFrame, digits: int = 3) -> None:
     """Display a table with so many decimals."""
     display(
         HTML(
             frame.to_html(
-                float_format=lambda x: f"{round(x, digits) + 0.0:.{digits}f}",
+                float_format=lambda x: minus(f"{x:z.{digits}f}"),
                 na_rep="–",
                 border=0,
             )

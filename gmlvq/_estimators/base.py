@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from html import escape
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -174,7 +175,7 @@ class Predictor(
         return reject_curve(np.asarray(self.certainty(X)), predicted == y)
 
     def explain(self, x: ArrayLike) -> Explanation:
-        """Explain the prediction for one sample, given as a vector, a Series or a table of one row."""
+        """Explain the prediction for one sample, given as a vector, a Series or a DataFrame of one row."""
         X = as_pandas(x)
         if np.ndim(X) == 1:
             X = X.to_frame().T if isinstance(X, pd.Series) else [X]
@@ -206,6 +207,21 @@ class Predictor(
     def _n_features_out(self) -> int:
         return get_state(self).n_components
 
+    def _describe(self) -> str:
+        model = get_state(self)
+        return (
+            f"Fitted: {len(model.prototypes)} prototypes for {len(model.classes)} classes, on "
+            f"{np.count_nonzero(self.feature_importances_):,} of {model.prototypes.shape[1]:,} features."
+        )
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        """Describe a fitted model in words, since scikit-learn's diagram calls its axes "features"."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**kwargs)
+        plain = f"{self!r}\n{self._describe()}"
+        html = f"<pre>{escape(repr(self))}</pre><p>{self._describe()}</p>"
+        return {"text/plain": plain, "text/html": html}
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -232,7 +248,7 @@ class Estimator(Predictor):
     ) -> Self:
         """Train on the samples X, in which NaN marks a missing value, and return the model.
 
-        `nuisance` is a vector or a table of what must not decide the class, such as each sample's site
+        `nuisance` is a vector or a DataFrame of what must not decide the class, such as each sample's site
         and age. The model learns along which directions these move the samples of one class, and ignores
         those. Samples to predict need no nuisance, and a training sample may lack it. Text is read as
         categories, and numbers as a covariate with a linear effect. Whole numbers that recur may be

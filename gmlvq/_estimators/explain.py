@@ -42,13 +42,13 @@ class Explanation:
     prototype, rival : int
         Their nearest prototypes, as rows of `prototypes_`.
     margin : float
-        The rival's distance minus the winner's.
+        The distance to `rival` minus that to `prototype`.
     certainty : float
         The margin over the sum of the two distances.
     features : DataFrame
         A row for each feature, the most telling first: its ``value`` (NaN if it was missing),
         the two prototypes' values, its ``contribution`` to the margin, and that as a ``share``
-        of the margin. The shares sum to one, and a negative one speaks for the rival. They are
+        of the margin. The shares sum to one, and a negative one speaks for the other class. They are
         of the sample without its part along any directions that the model ignores.
     """
 

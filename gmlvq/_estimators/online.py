@@ -152,7 +152,7 @@ def next_batch(data: Data, past: Fitted, options: Options, ignored: Array) -> Fi
 
 
 def _cautious(std: Array, options: Options, d_rival: float) -> SGD:
-    """Return rates that are safe without a trial, if rival prototypes have the squared distance `d_rival`.
+    """Return rates that are safe without a trial, if opposing prototypes have the squared distance `d_rival`.
 
     A step grows as the distances shrink, and a trained metric can make them far smaller than the features' variance.
     """

@@ -1,8 +1,8 @@
-"""The noise margin, which is penalty="auto" and "sparse". Chapter 10 of the book derives its strength and its descent.
+"""The noise margin, which is penalty="auto" and "sparse". Chapter 9 of the book derives its strength and its descent.
 
 The group lasso's (Σ‖ωₙ‖)² is the least Σ‖ωₙ‖²/ηₙ over weights η that sum to one. With η held fixed, each feature
 just has noise of a variance of its own. A round whitens that smooth problem, and takes a few iterations on it.
-Noise drives the prototypes away from their classes. So a penalty holds them, and in the end they are drawn back.
+Noise drives the prototypes away from their classes. So a penalty holds them, and in the end they are moved back.
 """
 
 from dataclasses import dataclass, replace
@@ -35,12 +35,12 @@ _DIAGONAL_BALANCE = 20.0
 _STRONGEST = 100.0
 # The noise variances to try. An axis's own can be as great as the number of features.
 _VARIANCES = np.logspace(-10, 8, 181)
-_DEGREE = 1.4  # what a degree of freedom counts for. At one, wide data can seem to bear no noise at all.
+_DEGREE = 1.4  # what a degree of freedom counts for. At one, the noise limit of wide data can seem to be zero.
 _STIFFNESS = 5e-4  # next to nothing within one standard deviation, and more than a fit can gain beyond two
 _LEAST_SCALE = 0.05  # at 1 + a = 0 the prototypes would coincide
 
 
-def bearable_noise(
+def noise_limit(
     variances: Array, covariances: Array, class_weights: Array, n_samples: float
 ) -> float:
     """Return the most noise under which ridge regression of the labels is within a standard error of its best.
@@ -109,7 +109,7 @@ class _Features(Space):
 @dataclass
 class NoiseMarginTrainer(InvariantTrainer):
     is_sparse: bool  # the user asked for few features, and so needs to measure no others
-    limits_beta: bool  # to the noise that the data bear
+    limits_beta: bool  # to the noise limit of the data
 
     def common_scale(self, std: Array) -> float:
         """The noise is meant for features whose mean variance is one."""
@@ -149,7 +149,7 @@ class NoiseMarginTrainer(InvariantTrainer):
             offsets = statistics.class_means - weights @ statistics.class_means
             covariances = weights[:, None] * space.from_scores(offsets) @ self.axes.T
             self.beta *= min(
-                1, 2 * bearable_noise(self.variances, covariances, weights, n_samples) / unit()
+                1, 2 * noise_limit(self.variances, covariances, weights, n_samples) / unit()
             )
         self.tau = self.beta * unit(self.metric.is_diagonal)
 

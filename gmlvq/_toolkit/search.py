@@ -348,6 +348,9 @@ class GMLVQCV(Predictor):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_")
 
+    def _describe(self) -> str:
+        return self.choice_
+
     # All else follows from `best_estimator_` and `cv_results_`.
     classes_ = property(attrgetter("best_estimator_.classes_"))
     prototypes_ = property(attrgetter("best_estimator_.prototypes_"))

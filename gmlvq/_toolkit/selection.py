@@ -477,11 +477,11 @@ def _summary(table: pd.DataFrame, limit: float, lost: list, has_stand_ins: bool)
         if not lost:
             text += " The features may be unrelated to the class, or the samples too few to show it."
     if lost:
-        remedy = "The first of a set represents it."
+        remedy = "The first member of each is kept as its representative."
         if not has_stand_ins:
             remedy = "To keep one of each, set stand_ins=True."
         text += (
-            " These collinear features pass only as a set, with a bound of its own, since they share their votes: "
-            f"{'; '.join(map(listed, lost))}. {remedy}"
+            " These collinear features pass only as sets, which the bound does not count: "
+            f"{'; '.join(map(listed, lost))}. Claim each set as a whole. {remedy}"
         )
     return text

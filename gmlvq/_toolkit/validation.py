@@ -88,7 +88,7 @@ def validate(
         The intervals count groups, and not samples.
     n_jobs : int, optional
         Worker processes. None uses all cores if the work outweighs starting them.
-    nuisance : vector or table, optional
+    nuisance : vector or DataFrame, optional
         Sites, batches or covariates, as for :meth:`GMLVQ.fit`. Each fold learns to ignore them from its
         training samples; the baselines do not, and nor does a model under "prefit". **Every classifier is
         judged by its skill beyond them:** the held-out samples are weighted so that the nuisance says

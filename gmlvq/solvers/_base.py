@@ -66,7 +66,7 @@ class Solver(ABC):
     def steps(
         self, objective: Any, theta: Array, max_iter: int, rng: np.random.Generator
     ) -> Steps:
-        """Yield θ and its cost at the start and after each iteration; return a reason to stop early."""
+        """Yield θ and its cost before the first iteration and after each iteration; return a reason to stop early."""
 
     def tuned(self, objective: Any, theta: Array, rng: np.random.Generator) -> "Solver":
         """Return the solver that is to run, with any settings that it chooses for itself filled in."""
@@ -95,7 +95,7 @@ class Solver(ABC):
         tol : float
             Stop when five iterations in a row have changed the cost by less than this in all.
         callback : callable, optional
-            Called with θ and its cost at the start and after each iteration. As in SciPy, it
+            Called with θ and its cost before the first iteration and after each iteration. As in SciPy, it
             can end the run by raising `StopIteration`, whose argument becomes the message.
         random_state : int or Generator, optional
             Orders the samples for the stochastic solvers.
@@ -122,7 +122,7 @@ class Solver(ABC):
                     theta, cost = next(steps)
                     if not history and not np.isfinite(cost):
                         raise ValueError(
-                            f"The cost at the start is {cost}. Either the distances overflow, so that the data need "
+                            f"The initial cost is {cost}. Either the distances overflow, so that the data need "
                             "standardising, or the penalty rules the initial Ω out, as the log-determinant does if its "
                             "rows are dependent."
                         )

@@ -254,7 +254,7 @@ def hessian_vector_product(
     vector: ArrayLike,
     gamma: float | None = None,
 ) -> Array:
-    """Return the Hessian times `vector`, at the price of a few gradients and without forming it."""
+    """Return the Hessian times `vector`, in the time of a few gradients, without forming it."""
     point = Point(X, y, prototypes, prototype_labels, omega, gamma)
     vector = check_floats("vector", vector, 1)
     n = point.W.size + point.omega.size

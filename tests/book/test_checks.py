@@ -1,4 +1,4 @@
-"""A check speaks to a reader, and fails nbval, the build and the refresh."""
+"""A check speaks to a reader, and fails nbval and the refresh."""
 
 import os
 import re
@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 from nbclient import NotebookClient
 
-from experiments import package_faults, text_faults
-from support import check, claims, ledger
+from faults import in_formulas, in_package
+from support import check
+from support.check import claims, ledger
 from support.formulas import Notation
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +26,7 @@ LENIENT = {name: value for name, value in os.environ.items() if name != claims.S
 def said(monkeypatch):
     lines = []
     monkeypatch.delenv(claims.STRICT, raising=False)
-    monkeypatch.setattr(claims, "display", lambda data, raw: lines.append(data["text/markdown"]))
+    monkeypatch.setattr(claims, "report", lambda verdict: lines.append(verdict.markdown))
     return lines
 
 
@@ -67,8 +68,7 @@ def test_a_display_that_only_defines_is_not_called_checked(said):
 def project(tmp_path):
     """A copy of the project, with no chapters."""
     shutil.copytree(BOOK, tmp_path / "book", ignore=shutil.ignore_patterns("*.ipynb", "*.md", "results", "__pycache__"))
-    for name in ("pyproject.toml", "_config.yml"):
-        shutil.copy(ROOT / name, tmp_path)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
     return tmp_path
 
 
@@ -87,7 +87,6 @@ def false_chapter(project):
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, project / "book" / "false.ipynb")
-    (project / "_toc.yml").write_text("format: jb-book\nroot: book/false\n")
     return notebook
 
 
@@ -98,17 +97,30 @@ def test_a_reader_is_told_and_the_chapter_runs_on(project):
     assert notebook.cells[2].outputs[0].text == "runs on\n"
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        ("-c", "from jupyter_book.cli.main import main; main()", "build", "."),
-        ("book/refresh.py",),
-    ],
-    ids=["build", "refresh"],
-)
-def test_a_false_claim_fails(project, command):
+def test_the_verdicts_of_a_folded_cell_are_one_line_unless_one_fails(tmp_path):
+    folded = {"tags": ["hide-input"]}
+    cells = [
+        nbformat.v4.new_code_cell("from support import check\ncheck.less('Open', 1, 2)"),
+        nbformat.v4.new_code_cell("check.less('A', 1, 2)\ncheck.less('B', 1, 2)", metadata=folded),
+        nbformat.v4.new_code_cell("check.less('A', 1, 2)\ncheck.less('B', 2, 1)", metadata=folded),
+    ]
+    notebook = nbformat.v4.new_notebook(cells=cells)
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    NotebookClient(notebook).execute(cwd=tmp_path, env=LENIENT)
+    in_full, passed, failed = (output.data["text/markdown"] for cell in notebook.cells for output in cell.outputs)
+    assert in_full == "✓ Open. Found 1 < 2."
+    assert passed.startswith('<details class="checks"><summary>✓ 2 checks passed</summary>')
+    assert failed.startswith('<details class="checks" open><summary>✗ 1 of 2 checks failed</summary>')
+
+
+def test_in_plain_python_a_check_prints_a_sentence(tmp_path):
+    printed = run(tmp_path, "-c", "from support import check; check.less('It is so', 0.12345, 1)", PYTHONUTF8="1")
+    assert printed == (0, "✓ It is so. Found 0.123 < 1.\n")
+
+
+def test_a_false_claim_fails_the_refresh(project):
     false_chapter(project)
-    code, printed = run(project, *command)
+    code, printed = run(project, "book/refresh.py")
     assert code != 0 and "FalseClaim" in printed and "0.5 is not below 0.1" in printed
 
 
@@ -133,17 +145,22 @@ def test_under_nbval_a_false_claim_and_a_changed_sign_fail_and_another_layout_pa
     assert "Equation (gradient-omega) does not hold" in printed
 
 
-def test_nbval_finds_a_stale_number_in_the_prose_and_needs_nothing_of_matplotlibs_settings(project):
+def test_nbval_finds_a_stale_number_and_a_stale_picture_and_needs_nothing_of_matplotlibs_settings(project):
     notebook = nbformat.read(BOOK / "01_introduction.ipynb", as_version=4)
     cell = next(cell for cell in notebook.cells if "user_expressions" in cell.metadata)
     del notebook.cells[notebook.cells.index(cell) + 1 :]
     nbformat.write(notebook, project / "book" / "fresh.ipynb")
     cell.metadata.user_expressions[0].result.data["text/plain"] = "'99.9%'"
     nbformat.write(notebook, project / "book" / "stale.ipynb")
+    other = nbformat.read(BOOK / "00_front.ipynb", as_version=4).cells[2].outputs[0].data["image/png"]
+    notebook = nbformat.read(project / "book" / "fresh.ipynb", as_version=4)
+    (figure,) = (o for c in notebook.cells for o in c.get("outputs", []) if "image/png" in o.data)
+    figure.data["image/png"] = other
+    nbformat.write(notebook, project / "book" / "picture.ipynb")
 
     no_folder = str(project / "pyproject.toml" / "matplotlib")  # not even the superuser can make it
     _, printed = run(project, "-m", "pytest", "--nbval", "-rA", "book", MPLCONFIGDIR=no_folder, MPLBACKEND="Agg")
-    assert set(re.findall(r"^FAILED book/([a-z]+)", printed, re.M)) == {"stale"}
+    assert set(re.findall(r"^FAILED book/([a-z]+)", printed, re.M)) == {"stale", "picture"}
     assert "PASSED book/fresh" in printed and "is stored as '99.9%'" in printed
 
 
@@ -155,14 +172,14 @@ def test_a_display_that_no_check_reads_is_noticed(tmp_path):
 
 
 def test_the_faults_of_a_formula():
-    found = {"".join(latex.split()) for latex in text_faults.changed(r"a = b^\top - 2")}
+    found = {"".join(latex.split()) for latex in in_formulas.changed(r"a = b^\top - 2")}
     assert found == {r"a=b^\top+2", r"a=b^\top-3", "a=b-2", r"a=2b^\top-2"}
 
 
 def test_a_fault_finds_its_place_in_any_layout(tmp_path):
     (tmp_path / "moved.py").write_text("def f(a, b):\n    return 3 * (\n        a  # why\n        + (b)\n    )\n")
     namespace = {}
-    exec(package_faults.with_fault(tmp_path, package_faults.Fault("a + b", "a - b", ""))[1], namespace)
+    exec(in_package.with_fault(tmp_path, in_package.Fault("a + b", "a - b", ""))[1], namespace)
     assert namespace["f"](2, 1) == 3
     with pytest.raises(LookupError, match="0 places"):
-        package_faults.with_fault(tmp_path, package_faults.Fault("a * b", "a", ""))
+        in_package.with_fault(tmp_path, in_package.Fault("a * b", "a", ""))

@@ -11,12 +11,12 @@ import pytest
 import yaml
 
 import gmlvq
-from support import cells, ledger
+from support.check import ledger
 from support.formulas import text
+from support.notebooks import cells, staleness
 
 ROOT = Path(__file__).parents[2]
-NOTEBOOKS = sorted((ROOT / "book").glob("*.ipynb"))
-each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+each_notebook = pytest.mark.parametrize("path", ledger.NOTEBOOKS, ids=lambda path: path.stem)
 each_page = pytest.mark.parametrize("path", ledger.PAGES, ids=lambda path: path.stem)
 
 
@@ -27,7 +27,16 @@ def code_cells(path):
 def test_the_contents_list_every_page_in_the_order_of_the_file_names():
     toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
     listed = [toc["root"], *(chapter["file"] for part in toc["parts"] for chapter in part["chapters"])]
-    assert listed == sorted(f"book/{path.stem}" for path in [*NOTEBOOKS, *(ROOT / "book").glob("*.md")])
+    pages = [path.relative_to(ROOT).with_suffix("").as_posix() for path in ledger.PAGES]
+    assert sorted(listed) == pages
+    chapters = [page for page in listed if "/reference/" not in page]
+    assert chapters == sorted(chapters)
+
+
+@each_notebook
+def test_the_outputs_were_stored_after_the_last_change_of_the_code(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert notebook.metadata.get(staleness.REFRESHED) == staleness.digest(notebook), "run make refresh"
 
 
 @each_notebook
@@ -37,7 +46,7 @@ def test_every_cell_was_executed_in_order(path):
 
 
 @each_notebook
-def test_only_sliders_escape_the_comparison_of_outputs(path):
+def test_only_sliders_escape_the_exact_comparison_of_outputs(path):
     for cell in code_cells(path):
         tags = [tag for tag in cell.metadata.get("tags", []) if "nbval" in tag or "skip" in tag or "raises" in tag]
         assert tags == (["nbval-ignore-output"] if "slider(" in cell.source else [])
@@ -54,7 +63,7 @@ def test_every_figure_has_a_caption(path):
 
 
 def test_the_reference_lists_every_public_name():
-    page = (ROOT / "book" / "r1_api.md").read_text(encoding="utf-8")
+    page = (ROOT / "book" / "reference" / "api.md").read_text(encoding="utf-8")
     assert [name for name in gmlvq.__all__ if not re.search(rf":: gmlvq\.{name}$", page, re.M)] == []
 
 
@@ -71,7 +80,7 @@ def test_labels_are_unique_and_few_displays_are_exempt():
 
 
 def test_every_formula_in_the_errata_is_read_by_a_check():
-    page = text.BOOK / f"{text.ERRATA}.ipynb"
+    page = text.ERRATA
     assert {claim.name for claim in ledger.claims(page) if claim.kind == "erratum"} == set(text.errata(page))
 
 
@@ -89,7 +98,7 @@ def test_no_cell_asserts_in_silence(path):
     assert [cell.source for cell in code_cells(path) if re.search(r"^\s*assert\b", cell.source, re.M)] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "book/r7_extending.md"])
+@pytest.mark.parametrize("page", ["README.md", "book/reference/extending.md"])
 def test_the_examples_on_a_page_run(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
     assert blocks
@@ -97,6 +106,6 @@ def test_the_examples_on_a_page_run(page, tmp_path):
 
 
 def test_the_files_that_the_page_on_extending_names_are_there():
-    page = (ROOT / "book" / "r7_extending.md").read_text(encoding="utf-8")
+    page = (ROOT / "book" / "reference" / "extending.md").read_text(encoding="utf-8")
     files = re.findall(r"^\| `(\S+\.py)` \|", page, re.MULTILINE)
     assert len(files) > 10 and [file for file in files if not (ROOT / "gmlvq" / file).is_file()] == []

@@ -10,9 +10,9 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 import scratch
-from experiments import program_faults
+from faults import in_program
 from gmlvq import GMLVQ, cost_and_gradient
-from support import program
+from support.notebooks import program
 
 SOURCE = program.FILE.read_text(encoding="utf-8")
 
@@ -48,5 +48,5 @@ def test_it_takes_a_data_frame_with_a_copied_and_a_constant_feature():
 
 
 def test_the_faults_of_a_cell():
-    found = {faulty for _, faulty in program_faults.faults("a - 2 * b.T")}
+    found = {faulty for _, faulty in in_program.faults("a - 2 * b.T")}
     assert found == {"a + 2 * b.T", "a - 2 / b.T", "a - 3 * b.T", "a - 2 * b.real"}

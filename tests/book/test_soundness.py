@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from support import check, claims, formulas
+from support import check, formulas
+from support.check import claims
 from support.formulas import M, N, Notation
 
 SCALARS = Notation().scalars("a b c")
@@ -23,7 +24,7 @@ def verdict(monkeypatch, tmp_path):
     lines = []
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv(claims.STRICT, raising=False)
-    monkeypatch.setattr(claims, "display", lambda data, raw: lines.append(data["text/markdown"]))
+    monkeypatch.setattr(claims, "report", lambda verdict: lines.append(verdict.markdown))
 
     def of(latex, notation=SCALARS, **options):
         cell = nbformat.v4.new_markdown_cell(f"$$\n{latex}\n$$ (mine)")
@@ -95,7 +96,7 @@ def test_a_problem_is_compared_with_its_minimum(verdict):
         (r"A = A^\top", Notation().matrices("A", N, N, symmetric=True), {}, "$A$ symmetric"),
         ("f(a) = 0", SCALARS.let({"f": lambda a: 0 * a}), {}, "$f$ as the cell defines it"),
         ("a = b", SCALARS, {"against": {"a": "b"}}, "left side $a$ stands for $b$"),
-        ("q = 2 a = a + a", SCALARS, {}, "$q$ as (mine) defines it"),
+        ("q = 2 a = a + a", SCALARS, {}, "the definitions in [(1)](mine.ipynb#mine)"),
         (r"S = d_+ + d_-", ONE, {}, "the book's notation"),
         (r"\Omega z = 0", ONE.let("w = x"), {}, "$w = x$"),
     ],
@@ -108,6 +109,13 @@ def test_every_hypothesis_is_printed(verdict, latex, notation, options, hypothes
 @pytest.mark.parametrize("latex", ["a + a = 2 a", "a + a = 3 a", r"a \cdot 2 = 2 a"])
 def test_a_reader_is_shown_what_was_read_and_from_where(verdict, latex):
     assert verdict(latex).endswith(f"Read from `mine.ipynb`, as it was last saved: ${latex}$")
+
+
+@pytest.mark.parametrize(
+    "latex", [r"x^T x = x^T x", r"\log S = \log S", r"\tanh S = \tanh S", r"\mathbf x = x"]
+)
+def test_a_true_formula_in_unknown_notation_is_not_called_false(verdict, latex):
+    assert verdict(latex, ONE).startswith("? **Equation [(1)](mine.ipynb#mine) cannot be read")
 
 
 def test_with_no_reader_there_what_cannot_be_read_fails_in_its_own_way(verdict, monkeypatch):

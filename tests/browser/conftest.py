@@ -5,7 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pdf import SITE
-from support.chromium import launched
+from support.site.chromium import launched
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from pdf import ROOT, SITE
-from support import cells
+from support.notebooks import cells
 
 pytestmark = pytest.mark.browser
 SOURCES = sorted(path for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
@@ -61,7 +61,7 @@ def test_formulas_images_and_sliders(page, site, source):
 
 
 def test_a_wide_formula_says_that_it_scrolls_until_there_is_room(page, site):
-    page.goto(f"{site}book/02_gmlvq.html")
+    page.goto(f"{site}book/02_2_gmlvq.html")
     wide = page.locator("div.math.scrolls")
     assert "scroll" in wide.first.evaluate("formula => getComputedStyle(formula, '::after').content")
     page.set_viewport_size({"width": 1600, "height": 800})
@@ -69,7 +69,7 @@ def test_a_wide_formula_says_that_it_scrolls_until_there_is_room(page, site):
 
 
 def test_a_figure_enlarges_on_a_tap_and_closes_on_another(page, site):
-    page.goto(f"{site}book/02_gmlvq.html")
+    page.goto(f"{site}book/02_2_gmlvq.html")
     picture, enlarged = page.locator("article figure > img").last, page.locator("dialog.enlarged img")
     picture.tap()
     assert enlarged.bounding_box()["width"] > 1.8 * picture.bounding_box()["width"]
@@ -78,7 +78,7 @@ def test_a_figure_enlarges_on_a_tap_and_closes_on_another(page, site):
 
 
 def test_a_solution_opens_where_it_is(page, site):
-    page.goto(f"{site}book/02_gmlvq.html")
+    page.goto(f"{site}book/02_2_gmlvq.html")
     solution = page.locator("details.solution").first
     expect(solution.locator("p").first).to_be_hidden()
     solution.locator("summary").first.tap()
@@ -87,7 +87,7 @@ def test_a_solution_opens_where_it_is(page, site):
 
 
 def test_the_map_of_the_sources_leads_to_the_very_algorithm(page, site):
-    page.goto(f"{site}book/r6_map.html")
+    page.goto(f"{site}book/reference/sources.html")
     page.get_by_role("link", name="Algorithm 2").tap()
     page.wait_for_url("**#thesis-algorithm-2")
     page.evaluate("MathJax.startup.promise")
@@ -108,7 +108,7 @@ def test_links_lead_somewhere(source):
 
 
 def test_every_entry_of_the_reference_links_to_its_own_lines():
-    here = SITE / "book" / "r1_api.html"
+    here = SITE / "book" / "reference" / "api.html"
     entries = BeautifulSoup(here.read_text(encoding="utf-8"), "html.parser").select("dt.sig.py")
     assert len(entries) > 50
     for entry in entries:
@@ -120,7 +120,7 @@ def test_every_entry_of_the_reference_links_to_its_own_lines():
 
 
 def test_the_site_offers_the_readers_program(page, site):
-    page.goto(f"{site}book/02a_from_scratch.html")
+    page.goto(f"{site}book/02_5_from_scratch.html")
     with page.expect_download() as started:
         page.get_by_role("link", name="scratch.py").first.click()
     assert started.value.path().read_bytes() == (ROOT / "book" / "scratch.py").read_bytes()
@@ -134,7 +134,7 @@ def test_the_archive_has_every_file_of_the_package():
 
 def test_search_finds_a_term(page, site):
     page.goto(f"{site}search.html?q=Wolfe")
-    assert "Quasi-Newton" in page.locator("#search-results a[href*='04_1b']").first.inner_text()
+    assert "Quasi-Newton" in page.locator("#search-results a[href*='04_1_3']").first.inner_text()
 
 
 def test_search_shows_no_latex(page, site):
@@ -147,5 +147,5 @@ def test_search_shows_no_latex(page, site):
 def test_the_menu_opens_on_a_phone(page, site):
     page.goto(f"{site}book/00_front.html")
     page.locator(".primary-toggle:visible").first.click()
-    page.locator(".bd-sidebar-primary a[href*='02_gmlvq']").click()
-    assert page.url.endswith("02_gmlvq.html")
+    page.locator(".bd-sidebar-primary a[href*='02_2_gmlvq']").click()
+    assert page.url.endswith("02_2_gmlvq.html")

@@ -15,10 +15,10 @@ from playwright.sync_api import expect
 
 from pdf import ROOT, SITE
 from reader.hands import read
-from support import cells
+from support.notebooks import cells
 
 pytestmark = pytest.mark.browser
-CHAPTER = "02_gmlvq.ipynb"
+CHAPTER = "02_2_gmlvq.ipynb"
 MINUTES = 60_000
 LAPTOP = {"width": 1200, "height": 800}
 #: Nothing of the repository, and nothing of this user's Jupyter, may help.
@@ -151,7 +151,7 @@ def test_a_changed_chapter_runs_and_its_slider_moves(open_chapter):
     expect(picture).not_to_have_attribute("src", picture_before)
     expect(notebook).to_contain_text("This claim does not hold here: “Two eigenvalues hold over 99%”")
 
-    expect(notebook).to_contain_text("Read from 02_gmlvq.ipynb, as it was last saved")
+    expect(notebook).to_contain_text("Read from 02_2_gmlvq.ipynb, as it was last saved")
 
     assert "reached when every example is mapped" not in notebook.inner_text()  # the last solution
 

@@ -9,8 +9,8 @@ from pypdf import PdfReader
 
 import pdf
 from reader.hands import read
-from support import cells
 from support.formulas.text import BOOK
+from support.notebooks import cells
 
 pytestmark = pytest.mark.browser
 A4_TEXT = {"width": 680, "height": 1000}  # 210 mm less the margins
@@ -83,7 +83,7 @@ def test_nothing_in_the_whole_book_is_clipped(browser):
 
 def test_lines_that_do_not_wrap_are_found_clipped(browser, site):
     page = on_paper(browser)
-    page.goto(f"{site}book/02a_from_scratch.html")
+    page.goto(f"{site}book/02_5_from_scratch.html")
     page.add_style_tag(content="div.highlight pre { white-space: pre !important; font-size: 1rem !important }")
     assert page.evaluate(CLIPPED)
 
@@ -91,7 +91,7 @@ def test_lines_that_do_not_wrap_are_found_clipped(browser, site):
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_a_printed_chapter_is_whole_and_dark_on_white(browser, site, theme):
     page = on_paper(browser, theme)
-    page.goto(f"{site}book/02_gmlvq.html")
+    page.goto(f"{site}book/02_2_gmlvq.html")
     page.evaluate("MathJax.startup.promise")
     page.evaluate(
         f"""addEventListener("beforeprint", () => {{
@@ -106,7 +106,7 @@ def test_a_printed_chapter_is_whole_and_dark_on_white(browser, site, theme):
     assert page.evaluate("clipped") == []
     inks, papers = zip(*page.evaluate("colours"), strict=True)
     assert max(map(lightness, inks)) < 0.4 and min(map(lightness, papers)) > 0.85
-    code = (cell.source for cell in read(BOOK / "02_gmlvq.ipynb").cells if cells.is_open_code(cell))
+    code = (cell.source for cell in read(BOOK / "02_2_gmlvq.ipynb").cells if cells.is_open_code(cell))
     lines = [without_spaces(line) for source in code for line in source.splitlines()]
     assert [line for line in lines if line not in without_spaces(printed)] == []
 

@@ -221,3 +221,13 @@ def test_a_failed_fit_names_the_cause_and_changes_nothing(options, groups, words
     with pytest.raises(ValueError, match=words):
         search.set_params(**options).fit(-X, y, groups=groups)
     assert_array_equal(search.predict_proba(X), before)
+
+
+def test_a_notebook_shows_what_was_chosen_and_on_how_many_features():
+    X, y = np.random.default_rng(0).normal(size=(60, 7)), np.arange(60) % 2
+    X[:, 0] += 9 * y
+    search = GMLVQCV(metrics="sparse", random_state=0)
+    assert "text/html" in search._repr_mimebundle_()
+    assert search.fit(X, y).choice_ in search._repr_mimebundle_()["text/html"]
+    n_used = np.count_nonzero(search.feature_importances_)
+    assert f"on {n_used} of 7 features" in search.best_estimator_._repr_mimebundle_()["text/html"]

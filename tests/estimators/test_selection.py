@@ -154,7 +154,7 @@ def test_near_copies_are_not_lost_in_silence(n_copies, noise):
     y = np.arange(200) % 2
     X = rng.normal(size=(200, 40))
     X[:, :n_copies] = (rng.normal(size=200) + 1.3 * y)[:, None] + noise * X[:, :n_copies]
-    with pytest.warns(UserWarning, match="share their votes"):
+    with pytest.warns(UserWarning, match="pass only as sets"):
         selector = select(X, y)
     (found,) = selector.near_copies_.itertuples()
     assert found.n_selected == 0 and found.bound < 0.01
@@ -162,7 +162,7 @@ def test_near_copies_are_not_lost_in_silence(n_copies, noise):
 
     with warnings.catch_warnings(action="error"):
         selector.set_params(stand_ins=True).fit(X, y)
-    assert found.features[0] in selector.get_feature_names_out() and "represents it" in selector.summary_
+    assert found.features[0] in selector.get_feature_names_out() and "its representative" in selector.summary_
     assert not selector.table_.loc[found.features[0], "selected"]
 
 

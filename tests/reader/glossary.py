@@ -4,7 +4,7 @@ import re
 
 from support.formulas import syntax, text
 
-PAGE = text.BOOK / "r0_glossary.md"
+PAGE = text.REFERENCE_PART / "glossary.md"
 _SOURCE = PAGE.read_text(encoding="utf-8")
 TERMS = re.findall(r"^### (.+)$", _SOURCE, re.M)
 
@@ -13,7 +13,7 @@ _NOT_PROSE = [
     re.compile(r"^(#|```|:label:|\*Checks:\*|\(.*\)=$|\*\*(Figure|Table)\.\*\*|\|).*$", re.M),
     re.compile(r"`[^`\n]+`"),
     re.compile(r"\$\$.*?\$\$ *\([\w-]+\)|\$[^$]+\$", re.S),
-    re.compile(rf"\[[^]]*\]\((?!{PAGE.name}#(?!symbols))[^)]*\)"),  # a link that leads elsewhere
+    re.compile(rf"\[[^]]*\]\((?!reference/{PAGE.name}#(?!symbols))[^)]*\)"),  # a link that leads elsewhere
     re.compile(r"(?<=\])\([^)]*\)"),
 ]
 _LETTER = re.compile(
@@ -24,7 +24,7 @@ _LETTER = re.compile(
 
 
 def anchor(term):
-    return f"{PAGE.name}#{term.lower().replace(' ', '-')}"
+    return f"reference/{PAGE.name}#{term.lower().replace(' ', '-')}"
 
 
 def _pattern(term):
@@ -60,6 +60,6 @@ def symbols():
     tables = _SOURCE.partition("## Symbols")[2].partition("| Mark |")[0]
     listed = []
     for first_column, rest in re.findall(r"^\| (\$.*?) \|(.*)$", tables, re.M):
-        page = re.search(r"\]\((\w+\.ipynb)", rest)
+        page = re.search(r"\]\(\.\./(\w+\.ipynb)", rest)
         listed += [(letter, page and page[1]) for letter in letters(first_column.replace("$", " $ "))]
     return listed

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import nbformat
 
-from support import cells, running
-from support.claims import STRICT
+from support.check.claims import STRICT
 from support.formulas.text import BOOK
+from support.notebooks import cells, running
 
 #: The pages that teach: not the front page, and not the reference.
 CHAPTERS = [path for path in sorted(BOOK.glob("[0-9a]*.ipynb")) if not path.name.startswith("00")]

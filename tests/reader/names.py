@@ -2,9 +2,10 @@
 
 import ast
 import symtable
+from collections import defaultdict
 from typing import NamedTuple
 
-from support import cells
+from support.notebooks import cells
 
 
 class Step(NamedTuple):
@@ -13,6 +14,7 @@ class Step(NamedTuple):
     cell: int
     reads: set
     sets: set
+    imports: set
 
 
 def _globals_read(table):
@@ -21,7 +23,7 @@ def _globals_read(table):
 
 
 def steps_of(notebook):
-    """Yield the steps. Imports set nothing here, and a function reads its names where it is used."""
+    """Yield the steps. A function reads its names where it is used."""
     functions = {}
     for index, cell in enumerate(notebook.cells):
         source = cell.source if cell.cell_type == "code" else "\n".join(cells.expressions(cell))
@@ -34,20 +36,32 @@ def steps_of(notebook):
             reads = reads.union(*(functions.get(name, ()) for name in reads))
             is_function = isinstance(statement, ast.FunctionDef)
             functions |= dict.fromkeys(sets, reads if is_function else ())
-            yield Step(index, set() if is_function else reads, sets)
+            imports = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_imported()}
+            yield Step(index, set() if is_function else reads, sets, imports)
 
 
 def taken_from_folded_cells(notebook):
     """Return the names that an open cell reads, and that a folded cell was the last to set."""
-    folded, taken = set(), set()
+    folded, imported, taken = set(), set(), set()
     for step in steps_of(notebook):
         cell = notebook.cells[step.cell]
         if cells.is_folded(cell):
-            folded |= step.sets
+            folded |= step.sets | (step.imports - imported)
         elif cell.cell_type == "code":
             taken |= step.reads & folded
-            folded -= step.sets
+            folded -= step.sets | step.imports
+            imported |= step.imports
     return taken
+
+
+def ambiguous(notebook):
+    """Return the names whose value in some cell depends on which of two others was run last."""
+    setters, passed_on = defaultdict(set), set()
+    for step in steps_of(notebook):
+        passed_on |= {name for name in step.reads if setters[name] and step.cell not in setters[name]}
+        for name in step.sets:
+            setters[name].add(step.cell)
+    return {name for name in passed_on if len(setters[name]) > 1}
 
 
 def stale_from(notebook, start):

@@ -8,11 +8,11 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from reader import hands, names
-from support import cells
+from support.check import ledger
 from support.formulas.text import BOOK
-from support.widgets import WIDGET
+from support.notebooks import cells
 
-each_notebook = pytest.mark.parametrize("path", sorted(BOOK.glob("*.ipynb")), ids=lambda path: path.stem)
+each_notebook = pytest.mark.parametrize("path", ledger.NOTEBOOKS, ids=lambda path: path.stem)
 each_chapter = pytest.mark.parametrize("path", hands.CHAPTERS, ids=lambda path: path.stem)
 HAS_A_KNOB = re.compile(r"seed|gamma|random_state|default_rng|prototypes_per|LVQ\(|plain\(")
 
@@ -53,7 +53,7 @@ def test_sympy_works_in_the_open_and_needs_nothing_from_support(name):
 
 def test_a_name_from_a_folded_cell_is_noticed():
     notebook = notebook_of("#\nimport os\na = b = 1", "b = 2\ndef f(): return a", "print(os, b, f())")
-    assert names.taken_from_folded_cells(notebook) == {"a"}
+    assert names.taken_from_folded_cells(notebook) == {"a", "os"}
 
 
 @each_chapter
@@ -62,6 +62,16 @@ def test_running_on_from_a_knob_meets_no_value_of_a_later_cell(path):
     starts = {i for i, cell in hands.open_cells(notebook).items() if HAS_A_KNOB.search(cell.source)}
     starts |= {experiment.cell for experiment in hands.invited(notebook)}
     assert {start: stale for start in starts if (stale := names.stale_from(notebook, start))} == {}
+
+
+@each_notebook
+def test_a_name_that_passes_between_cells_is_set_in_one(path):
+    forgotten_on_purpose = {"result", "selector", "folder"} if path.stem == "08_your_data" else set()
+    assert names.ambiguous(hands.read(path)) == forgotten_on_purpose
+
+
+def test_a_name_that_two_cells_set_is_noticed():
+    assert names.ambiguous(notebook_of("a = b = 1", "a = b = 2; print(b)", "print(a)")) == {"a"}
 
 
 def test_a_value_of_a_later_cell_is_noticed():
@@ -80,10 +90,17 @@ def test_a_stored_chapter_reads_well_before_it_is_run(path):
         stored = [value.expression for value in cell.metadata.get("user_expressions", [])]
         assert set(stored) == set(cells.expressions(cell))
         assert cell.metadata.get("jupyter", {}).get("source_hidden", False) == cells.is_folded(cell)
-        assert cell.metadata.get("jp-MarkdownHeadingCollapsed", False) == cells.is_solution(cell)
-        for output in cell.get("outputs", []):
-            assert WIDGET not in output.get("data", {})
-            assert output.get("data", {}).get("text/html", "").count("<img") <= 1
+        is_closed = cells.is_solution(cell) or cells.is_digression(cell)
+        assert cell.metadata.get("jp-MarkdownHeadingCollapsed", False) == is_closed
+
+
+@each_notebook
+def test_no_hyphen_stands_for_a_minus_sign(path):
+    notebook = hands.read(path)
+    values = [value for cell in notebook.cells for value in cells.stored_values(cell).values()]
+    shown = (output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
+    tables = [data["text/html"] for data in shown if "<table" in data.get("text/html", "")]
+    assert re.findall(r"(?<!\w)-\d\S*", " ".join(values + tables)) == []
 
 
 @each_notebook
@@ -94,6 +111,6 @@ def test_the_prose_uses_nothing_that_only_sphinx_knows(path):
 
 @each_chapter
 def test_a_chapter_ends_outside_its_solutions_with_a_link_to_the_next_page(path):
-    pages = sorted(page.name for page in BOOK.iterdir() if page.suffix in (".ipynb", ".md"))
+    pages = [*(page.name for page in hands.CHAPTERS), "reference/glossary.md"]
     last = hands.read(path).cells[-1]
     assert last.source.startswith("## Next") and f"]({pages[pages.index(path.name) + 1]})" in last.source

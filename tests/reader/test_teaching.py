@@ -6,11 +6,12 @@ from itertools import pairwise
 import pytest
 
 from reader import glossary, hands
-from support import cells
+from support.check import ledger
 from support.formulas import text
+from support.notebooks import cells
 
 each_chapter = pytest.mark.parametrize("path", hands.CHAPTERS, ids=lambda path: path.stem)
-MAP = text.prose(text.BOOK / "r6_map.md")
+MAP = text.prose(text.REFERENCE_PART / "sources.md")
 
 
 @each_chapter
@@ -41,9 +42,23 @@ def test_the_first_use_of_each_term_links_to_the_glossary(path):
 
 
 def test_a_missing_link_is_noticed():
-    linked = "[kinks](r0_glossary.md#kink)"
-    assert glossary.unlinked(f"## A kink\n\nTwo {linked}, and a kink, and `sigmoid`.") == []
-    assert glossary.unlinked(f"A kink, and two {linked}. The winner weights.") == ["Kink", "Winner weight"]
+    linked = "[epochs](reference/glossary.md#epoch)"
+    assert glossary.unlinked(f"## An epoch\n\nTwo {linked}, and an epoch, and `sigmoid`.") == []
+    assert glossary.unlinked(f"An epoch, and two {linked}. The winner weights.") == ["Epoch", "Winner weight"]
+
+
+def test_each_term_is_defined_in_bold_once():
+    """The search leads there."""
+    book = "\n".join(map(text.prose, ledger.PAGES))
+    defined = re.findall(r"\*\*\[[^]]+\]\((?:reference/)?glossary\.md#([\w-]+)\)\*\*", book)
+    assert sorted(defined) == sorted(glossary.anchor(term).partition("#")[2] for term in glossary.TERMS)
+
+
+@pytest.mark.parametrize("path", [*ledger.PAGES, text.BOOK.parent / "README.md"], ids=lambda path: path.stem)
+def test_a_page_uses_the_fields_words(path):
+    private = r"\b(kinks?|blends?|friction|leash|blind|cured|the race|rivals?|peers?|borders?|errs|near-copies)\b"
+    words = re.sub(r"\{eq\}`.*?`|\]\(.*?\)|\$\$ \(.*\)", "", text.prose(path))
+    assert re.findall(private, words, re.I) == []
 
 
 def test_the_terms_are_in_order_and_each_letter_is_listed_once():
@@ -69,5 +84,5 @@ def test_every_letter_is_listed_and_none_comes_before_its_chapter(path):
     ],
 )
 def test_the_map_links_each_numbered_item_of_the_sources(source, kind, count):
-    links = re.findall(rf"\[{kind} \w+\]\(\w+\.ipynb#{source}-{kind.lower()}-(\d+)", MAP)
+    links = re.findall(rf"\[{kind} \w+\]\(\.\./\w+\.ipynb#{source}-{kind.lower()}-(\d+)", MAP)
     assert set(map(int, links)) == set(range(1, count + 1))

@@ -31,7 +31,7 @@ class Notation:
     ranges: Ranges = field(default_factory=lambda: {r"\pm": SIGNS})
     units: Mapping[str, anysize.AnySize] = field(default_factory=dict)
     hypotheses: tuple[str, ...] = ()
-    # What is taken for granted about each name, as Markdown.
+    # What is taken for granted about each name: Markdown, or the label of the display that defines it.
     premises: Mapping[Name, Sequence[str]] = field(default_factory=dict)
     displays: tuple[str, ...] = ()  # the labels of those that it has taken definitions from
     any_sizes: frozenset[str] = frozenset()
@@ -112,8 +112,7 @@ class Notation:
         for label in labels:
             for statement in syntax.statements(text.display(label)):
                 if new.is_defined_by(statement):
-                    name = statement.latex.partition(" = ")[0]
-                    new = new._defined(statement, f"${name}$ as ({label}) defines it")
+                    new = new._defined(statement, label)
         return new
 
     def known_as(self, words: str) -> "Notation":

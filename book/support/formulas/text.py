@@ -8,8 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 
 BOOK = Path(__file__).parents[2]
-ERRATA = "r5_errata"
+REFERENCE_PART = BOOK / "reference"
+ERRATA = REFERENCE_PART / "errata.ipynb"
 DISPLAY = re.compile(r"\$\$(?P<latex>.*?)\$\$(?: *\((?P<label>[\w-]+)\))?", re.S)
+REFERENCE = re.compile(r"\[\(\d+\)[^][]*\]\([\w./]*#(?P<label>[\w-]+)\)")  # see `reference`
 INLINE = re.compile(r"\$([^$]+)\$")
 ROW = re.compile(r"^\|(?P<where>[^|\n]+)\|(?P<printed>[^|\n]+)\|(?P<correct>[^|\n]+)\|$", re.M)
 
@@ -28,16 +30,24 @@ class Erratum:
 
 
 @lru_cache(64)
-def _prose(saved: bytes) -> str:
+def _parts(saved: bytes) -> tuple[str, set[str]]:
+    """Return a notebook's Markdown, and the code of each of its folded cells."""
     cells = json.loads(saved)["cells"]
-    return "\n\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "markdown")
+    markdown = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    folded = (cell for cell in cells if "hide-input" in cell["metadata"].get("tags", []))
+    return "\n\n".join(markdown), {"".join(cell["source"]) for cell in folded}
 
 
 def prose(page: Path) -> str:
     """Return a page's Markdown, as it was last saved."""
     if page.suffix == ".md":
         return page.read_text(encoding="utf-8")
-    return _prose(page.read_bytes())
+    return _parts(page.read_bytes())[0]
+
+
+def is_folded(code: str) -> bool:
+    """Whether a saved notebook has this code in a folded cell. A kernel is not told that."""
+    return any(code in _parts(notebook.read_bytes())[1] for notebook in notebooks())
 
 
 def notebooks() -> list[Path]:
@@ -45,7 +55,7 @@ def notebooks() -> list[Path]:
     running = Path(os.environ.get("JPY_SESSION_NAME", "")).name
     found = [
         path
-        for folder in dict.fromkeys([Path.cwd(), BOOK])
+        for folder in dict.fromkeys([Path.cwd(), BOOK, REFERENCE_PART])
         for path in sorted(folder.glob("*.ipynb"), key=lambda path: path.stem)
     ]
     return sorted(found, key=lambda path: path.name != running)
@@ -68,6 +78,15 @@ def display(label: str) -> str:
     return source(label)[1]
 
 
+def reference(label: str) -> str:
+    """Return a link to an equation, under the number that JupyterLab gives it in its notebook."""
+    notebook, _ = source(label)
+    labels = [each["label"] for each in DISPLAY.finditer(prose(notebook))]
+    section = "".join(re.findall(r"\A# (A?[\d.]+)", prose(notebook)))
+    words = f"({labels.index(label) + 1})" + (f" of {section}" if section else "")
+    return f"[{words}]({Path(os.path.relpath(notebook)).as_posix()}#{label})"
+
+
 def errata(notebook: Path) -> dict[str, Erratum]:
     """Return the rows that hold a formula, by their first column."""
     rows = {
@@ -82,6 +101,6 @@ def errata(notebook: Path) -> dict[str, Erratum]:
 def erratum(where: str) -> Erratum:
     """Return the row of the errata whose first column reads `where`."""
     for notebook in notebooks():
-        if notebook.stem.startswith(ERRATA) and where in (rows := errata(notebook)):
+        if notebook.stem.startswith(ERRATA.stem) and where in (rows := errata(notebook)):
             return rows[where]
     raise Unreadable(f"the errata have no row for {where}")

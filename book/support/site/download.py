@@ -7,11 +7,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from sphinx.application import Sphinx
 
 NAME = "gmlvq-book"
-HOW_TO_RUN = "book/00a_running"
+HOW_TO_RUN = "book/00_running"
 #: What is packed beside the pages. It is spelled out, so that a reader's own data never are.
 PATTERNS = [
     "LICENSE",
-    "README.md",
     "pyproject.toml",
     "start.py",
     "gmlvq/**/*.py",
@@ -20,7 +19,6 @@ PATTERNS = [
     "book/requirements.txt",
     "book/scratch.py",
     "book/support/**/*.py",
-    "book/support/static/*",
     "book/experiments/*.py",
     "book/experiments/results/*",
 ]
@@ -34,6 +32,7 @@ def write_archive(app: Sphinx, error: Exception | None) -> None:
     others = [path for pattern in PATTERNS for path in root.glob(pattern)]
     target = Path(app.outdir, f"{NAME}.zip")
     with ZipFile(target, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.write(Path(__file__).with_name("archive_readme.md"), f"{NAME}/README.md")
         for path in sorted([*pages, *others]):
             archive.write(path, NAME / path.relative_to(root))
 

@@ -32,7 +32,7 @@ def link_to(domain: str, info: dict[str, str]) -> str:
     if not (inspect.isroutine(code) or inspect.isclass(code)):
         code = owner
     _, line = inspect.getsourcelines(code)
-    return f"../{_page(Path(inspect.getfile(code)))}.html#line-{line}"
+    return f"../../{_page(Path(inspect.getfile(code)))}.html#line-{line}"
 
 
 def source_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
@@ -44,4 +44,5 @@ def source_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
         code = highlighter.highlight_block(
             source, "python", linespans="line", opts={"stripnl": False}
         )
-        yield _page(file), {"title": title, "body": f"<h1>{title}</h1>{code}"}, "page.html"
+        body = f'<h1>{title}</h1><div class="source-file">{code}</div>'
+        yield _page(file), {"title": title, "body": body}, "page.html"

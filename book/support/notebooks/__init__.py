@@ -1,0 +1,1 @@
+"""Runs the chapters with no reader there, and keeps what they store current."""
