@@ -30,3 +30,4 @@ sphinx:
     autodoc_member_order: bysource
     default_role: code
     myst_heading_anchors: 3
+    myst_heading_slug_func: support.site.links.anchor

@@ -36,7 +36,7 @@ def pytest_runtest_call(item: Any) -> Iterator[None]:
     if not isinstance(item, IPyNbCell):
         return
     stale = list(staleness.in_checks(item.cell.outputs, item.test_outputs))
-    stale += staleness.in_pictures(item.cell.outputs, item.test_outputs)
+    stale += staleness.in_pictures(item.cell, item.test_outputs)
     for prose in cells.prose_below(item.parent.nb, item.cell):
         stale += staleness.in_prose(prose, running.evaluate(item.parent.kernel.kc, prose))
     if stale:

@@ -16,7 +16,7 @@ Draw = Callable[[Any], object]
 
 _MOVE = (
     "const slider = this.closest('.slider'), pictures = slider.querySelectorAll('img');"
-    "pictures.forEach((picture, i) => picture.hidden = i != this.value);"
+    "pictures.forEach((picture, i) => picture.style.display = i == this.value ? '' : 'none');"
     "this.ariaValueText = pictures[this.value].dataset.value;"
     "slider.querySelector('output').textContent = this.ariaValueText;"
 )
@@ -26,6 +26,8 @@ _WAKE = (
     "slider.querySelector('em').hidden = true;"
     "slider.querySelector('input').disabled = false;"
 )
+_AT_FIRST = f'onload="{_WAKE}"'
+_HIDDEN = 'style="display: none"'  # JupyterLab would drop the attribute `hidden`
 
 
 def slider(draw: Draw, label: str, values: Iterable[float], start: int = 0) -> None:
@@ -38,13 +40,13 @@ def slider(draw: Draw, label: str, values: Iterable[float], start: int = 0) -> N
     name = escape(label)
     images = "".join(
         f'<img src="data:image/png;base64,{_frame(draw, value)}" alt="{name} = {shown[i]}" '
-        f'data-value="{shown[i]}" ' + (f'onload="{_WAKE}">' if i == start else "hidden>")
+        f'data-value="{shown[i]}" {_AT_FIRST if i == start else _HIDDEN}>'
         for i, value in enumerate(values)
     )
     control = (
         f'<input type="range" min="0" max="{len(values) - 1}" value="{start}" disabled '
         f'aria-label="{name}" aria-valuetext="{shown[start]}" autocomplete="off" '
-        f'oninput="{_MOVE}">'
+        f'oninput="{_MOVE}" data-lm-suppress-shortcuts>'  # or JupyterLab takes the arrow keys
     )
     html = (
         f'<div class="slider"><label>{control} {name} = <output>{shown[start]}</output></label> '

@@ -344,7 +344,7 @@ class VSGD(Solver):
         Inflates the first estimate of the gradient's second moment.
     penalty_every : int
         As for :class:`SGD`. The curvature estimate leaves the penalty out, so variant "l" limits
-        the rates for Ω to what the penalty's gradient can bear.
+        the rates for Ω by the size of the penalty's gradient.
     """
 
     variant: str = "l"

@@ -2,7 +2,7 @@
 
 import pytest
 from nbformat import from_dict
-from nbformat.v4 import new_markdown_cell, new_output
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from support import panels, widgets
 from support.notebooks import staleness
@@ -51,7 +51,8 @@ def test_one_changed_frame_of_a_slider_is_stale(monkeypatch):
     monkeypatch.setattr(widgets, "display", lambda data, raw: outputs.append(new_output("display_data", data)))
     for heights in ([1, 2, 3], [1, 2, 3.001], [1, 2, 2.5], [1, 2]):
         widgets.slider(lambda height: panels().bar([0, 1], [height, 4]), "height", heights)
-    rounded, changed, shorter = (list(staleness.in_pictures(outputs[:1], [fresh])) for fresh in outputs[1:])
+    stored = new_code_cell(outputs=outputs[:1])
+    rounded, changed, shorter = (list(staleness.in_pictures(stored, [fresh])) for fresh in outputs[1:])
     assert rounded == [] and len(shorter) == 1
     assert [fault[:9] for fault in changed] == ["Picture 3"]
 

@@ -9,15 +9,19 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from pdf import ROOT, SITE
+from support.check import ledger
 from support.notebooks import cells
 
 pytestmark = pytest.mark.browser
-SOURCES = sorted(path for path in (ROOT / "book").iterdir() if path.suffix in (".ipynb", ".md"))
-each_page = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+each_page = pytest.mark.parametrize("source", ledger.PAGES, ids=lambda path: path.stem)
 ALL_THAT_SCROLLS_SAYS_SO = """[...document.querySelectorAll("article mjx-math")].every((formula) => {
     const isCut = formula.getBoundingClientRect().right > formula.closest(".math").getBoundingClientRect().right + 3;
     return !isCut || formula.closest(".scrolls");
 })"""
+
+
+def built(source):
+    return source.relative_to(ROOT).with_suffix(".html").as_posix()
 
 
 @pytest.fixture
@@ -33,7 +37,7 @@ def page(browser, site):
 
 @each_page
 def test_formulas_images_and_sliders(page, site, source):
-    page.goto(f"{site}book/{source.stem}.html")
+    page.goto(site + built(source))
     formulas = page.locator("article .math").count()
     if formulas:
         page.wait_for_function("window.MathJax?.startup?.promise")
@@ -49,6 +53,11 @@ def test_formulas_images_and_sliders(page, site, source):
     pictures = page.locator("article figure:has(figcaption) img:visible")
     assert pictures.count() == written.count(f'"{cells.CAPTION}')
     assert page.locator("details.solution:not([open])").count() == written.count(f'"{cells.SOLUTION}"')
+    assert page.locator("details.digression:not([open])").count() == written.count('"#### Digression')
+    numbered = page.locator("article .eqno").count()
+    exempt = sum(f"$$ ({label})" in written for label in ledger.EXEMPT)
+    assert page.locator("article .eqno a.mark-of-check").count() == numbered - exempt
+    assert page.locator("details.checks[open]").count() == 0
     sliders = page.locator(".slider").all()
     assert len(sliders) == written.count('"slider(')
     for slider in sliders:
@@ -86,6 +95,30 @@ def test_a_solution_opens_where_it_is(page, site):
     assert "#" not in page.url
 
 
+def test_an_equations_mark_opens_its_check_which_names_it_by_its_number(page, site):
+    page.goto(f"{site}book/02_2_gmlvq.html")
+    page.evaluate("MathJax.startup.promise")
+    label = page.locator("#equation-scaling .eqno")
+    number = re.match(r"\(\d+\)", label.inner_text())[0]
+    verdict = page.locator("details.checks p", has_text="The size of Ω cancels")
+    expect(verdict).to_be_hidden()
+    label.get_by_role("link", name="✓ all sizes").tap()
+    expect(verdict).to_be_in_viewport()
+    expect(verdict).to_contain_text(f"✓ Equation {number}:")
+
+
+def test_row_labels_stay_in_view_while_a_table_scrolls(page, site):
+    page.goto(f"{site}book/04_2_experiments.html")
+    tables = page.locator(".scrolls:has(table.dataframe)")
+    tables.first.wait_for()
+    for table in tables.all():
+        label = table.locator("tbody th").last
+        table.scroll_into_view_if_needed()
+        table.evaluate("box => [box, ...box.querySelectorAll('*')].forEach(part => part.scrollLeft = 1000)")
+        assert table.evaluate("box => [box, ...box.querySelectorAll('*')].some(part => part.scrollLeft > 0)")
+        assert 0 <= label.bounding_box()["x"] < 200
+
+
 def test_the_map_of_the_sources_leads_to_the_very_algorithm(page, site):
     page.goto(f"{site}book/reference/sources.html")
     page.get_by_role("link", name="Algorithm 2").tap()
@@ -96,7 +129,7 @@ def test_the_map_of_the_sources_leads_to_the_very_algorithm(page, site):
 
 @each_page
 def test_links_lead_somewhere(source):
-    here = SITE / "book" / f"{source.stem}.html"
+    here = SITE / built(source)
     for link in BeautifulSoup(here.read_text(encoding="utf-8"), "html.parser").select("a[href]"):
         url = urlsplit(link["href"])
         if not url.scheme:
@@ -132,16 +165,40 @@ def test_the_archive_has_every_file_of_the_package():
     assert wanted <= set(ZipFile(SITE / "gmlvq-book.zip").namelist())
 
 
-def test_search_finds_a_term(page, site):
-    page.goto(f"{site}search.html?q=Wolfe")
-    assert "Quasi-Newton" in page.locator("#search-results a[href*='04_1_3']").first.inner_text()
+def test_the_archives_readme_starts_the_book_without_make():
+    readme = ZipFile(SITE / "gmlvq-book.zip").read("gmlvq-book/README.md").decode()
+    assert "start.py" in readme and "make " not in readme
 
 
-def test_search_shows_no_latex(page, site):
-    page.goto(f"{site}search.html?q=eigenvector")
+def search(page, site, words):
+    page.goto(f"{site}search.html?q={words}")
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
+    return page.locator("#search-results li > a")
+
+
+@pytest.mark.parametrize(
+    ("term", "section"),
+    [
+        ("missing values", "XX"),
+        ("imputation", "XX"),
+        ("decision boundary", "XX"),
+        ("batch effect", "XX"),
+        ("feature selection", "XX"),
+        ("Mahalanobis", "XX"),
+        ("subgradient", "XX"),
+        ("group lasso", "XX"),
+    ],
+)
+def test_a_standard_terms_section_is_among_the_first_three_hits(page, site, term, section):
+    hits = [hit.get_attribute("href") for hit in search(page, site, term).all()]
+    assert f"book/{section}" in hits[:3]
+
+
+def test_excerpts_quote_neither_latex_nor_a_pages_contents(page, site):
+    search(page, site, "eigenvector")
     excerpts = page.locator("#search-results .context")
     excerpts.nth(4).wait_for()
-    assert [text for text in excerpts.all_inner_texts() if "\\" in text] == []
+    assert [text for text in excerpts.all_inner_texts() if "\\" in text or "Contents" in text] == []
 
 
 def test_the_menu_opens_on_a_phone(page, site):

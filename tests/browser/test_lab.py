@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 from pdf import ROOT, SITE
 from reader.hands import read
+from support.check import ledger
 from support.notebooks import cells
 
 pytestmark = pytest.mark.browser
@@ -124,13 +125,13 @@ def test_an_untrusted_chapter_reads_well_before_it_is_run(open_chapter):
     notebook = read_all(page)
     expect(page.get_by_title("Notebook not trusted: 0 of")).to_have_count(1)
 
-    expect(cell_with(notebook, "tasting notes")).to_contain_text(re.compile(r"The error is \d\.\d%\."))
+    expect(cell_with(notebook, "tasting notes")).to_contain_text(re.compile(r"The error rate is \d\.\d%\."))
     expect(cell_with(notebook, "2.3.4 Solving it")).to_contain_text("(Schneider et al., 2009). By Proposition 1 we")
     n_figures = sum(map(cells.is_caption, stored))
     expect(notebook.locator("img:visible")).to_have_count(n_figures)
     expect(notebook.locator("strong:visible", has_text="Figure.")).to_have_count(n_figures)
-    expect(notebook.get_by_text("Run the chapter to get the slider")).to_have_count(2)
-    expect(notebook.get_by_role("heading", name="Solution")).to_have_count(2)
+    expect(notebook.get_by_text("Run the chapter to move the slider")).to_have_count(2)
+    expect(notebook.get_by_role("heading", name="Solution")).to_have_count(sum(map(cells.is_solution, stored)))
     assert "With standardising, nothing." in "".join(cell.source for cell in stored)
     assert "With standardising, nothing." not in notebook.inner_text()
     assert not re.search(r'f"\{|\{(eval|eq|prf|cite)|Unknown', notebook.inner_text())
@@ -147,19 +148,26 @@ def test_a_changed_chapter_runs_and_its_slider_moves(open_chapter):
     run_all(page)
     expect(notebook.locator("[data-mime-type$=stderr]")).to_have_count(0)
     expect(prose).not_to_have_text(text_before)
-    expect(prose).to_contain_text(re.compile(r"The error is \d\.\d%\."))
+    expect(prose).to_contain_text(re.compile(r"The error rate is \d\.\d%\."))
     expect(picture).not_to_have_attribute("src", picture_before)
-    expect(notebook).to_contain_text("This claim does not hold here: “Two eigenvalues hold over 99%”")
+    expect(notebook.get_by_text("“Two eigenvalues hold over 99%”")).to_be_visible()  # a failure opens its line
+    expect(notebook.get_by_text("The size of Ω cancels. Proved")).to_be_hidden()
 
     expect(notebook).to_contain_text("Read from 02_2_gmlvq.ipynb, as it was last saved")
 
-    assert "reached when every example is mapped" not in notebook.inner_text()  # the last solution
+    assert "reached when every sample is mapped" not in notebook.inner_text()  # the last solution
 
-    slider = notebook.locator(".widget-vbox").first
-    frame = slider.locator("img").get_attribute("src")
+    slider = notebook.locator(".slider").first
+    frame = slider.locator("img:visible").get_attribute("src")
     slider.get_by_role("slider").press("ArrowRight")
-    expect(slider.locator(".widget-readout")).to_have_text("60")
-    expect(slider.locator("img")).not_to_have_attribute("src", frame, timeout=MINUTES)
+    expect(slider.locator("output")).to_have_text("60")
+    expect(slider.locator("img:visible")).not_to_have_attribute("src", frame)
+
+
+def test_a_term_leads_to_its_entry_in_the_glossary(open_chapter):
+    page = open_chapter(CHAPTER)
+    page.get_by_role("link", name="positive semi-definite").click()
+    expect(page.get_by_role("heading", name="Positive semi-definite")).to_be_in_viewport(timeout=MINUTES)
 
 
 def test_a_file_that_fails_leaves_no_numbers_of_the_last_one(open_chapter):
@@ -174,8 +182,8 @@ def test_a_file_that_fails_leaves_no_numbers_of_the_last_one(open_chapter):
 
 def test_the_download_has_all_that_any_chapter_imports(lab, folder, tmp_path):
     book = folder / "gmlvq-book" / "book"
-    notebooks = [read(path) for path in book.glob("*.ipynb")]
-    assert len(notebooks) == len(list((ROOT / "book").glob("*.ipynb")))
+    notebooks = [read(path) for path in book.rglob("*.ipynb")]
+    assert len(notebooks) == len(ledger.NOTEBOOKS)
     code = "\n".join(cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code")
     imports = [ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)]
     python = book.parent / ".venv" / "bin" / "python"

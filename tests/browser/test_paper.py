@@ -9,12 +9,12 @@ from pypdf import PdfReader
 
 import pdf
 from reader.hands import read
+from support.check.ledger import NOTEBOOKS
 from support.formulas.text import BOOK
 from support.notebooks import cells
 
 pytestmark = pytest.mark.browser
 A4_TEXT = {"width": 680, "height": 1000}  # 210 mm less the margins
-NOTEBOOKS = sorted(BOOK.glob("*.ipynb"))
 #: The lines, formulas and pictures that reach past the paper's edge, or past a box that hides the rest.
 CLIPPED = """() => {
     const edge = (box) => {

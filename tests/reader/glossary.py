@@ -4,8 +4,8 @@ import re
 
 from support.formulas import syntax, text
 
-PAGE = text.REFERENCE_PART / "glossary.md"
-_SOURCE = PAGE.read_text(encoding="utf-8")
+PAGE = text.REFERENCE_PART / "glossary.ipynb"
+_SOURCE = text.prose(PAGE)
 TERMS = re.findall(r"^### (.+)$", _SOURCE, re.M)
 
 _MATHS = re.compile(r"\$\$.*?\$\$|\$[^$]+\$", re.S)
@@ -13,7 +13,7 @@ _NOT_PROSE = [
     re.compile(r"^(#|```|:label:|\*Checks:\*|\(.*\)=$|\*\*(Figure|Table)\.\*\*|\|).*$", re.M),
     re.compile(r"`[^`\n]+`"),
     re.compile(r"\$\$.*?\$\$ *\([\w-]+\)|\$[^$]+\$", re.S),
-    re.compile(rf"\[[^]]*\]\((?!reference/{PAGE.name}#(?!symbols))[^)]*\)"),  # a link that leads elsewhere
+    re.compile(rf"\[[^]]*\]\((?!reference/{PAGE.name}#(?!Symbols))[^)]*\)"),  # a link that leads elsewhere
     re.compile(r"(?<=\])\([^)]*\)"),
 ]
 _LETTER = re.compile(
@@ -24,7 +24,7 @@ _LETTER = re.compile(
 
 
 def anchor(term):
-    return f"reference/{PAGE.name}#{term.lower().replace(' ', '-')}"
+    return f"reference/{PAGE.name}#{term.replace(' ', '-')}"
 
 
 def _pattern(term):

@@ -111,6 +111,6 @@ def test_the_prose_uses_nothing_that_only_sphinx_knows(path):
 
 @each_chapter
 def test_a_chapter_ends_outside_its_solutions_with_a_link_to_the_next_page(path):
-    pages = [*(page.name for page in hands.CHAPTERS), "reference/glossary.md"]
+    pages = [*(page.name for page in hands.CHAPTERS), "reference/glossary.ipynb"]
     last = hands.read(path).cells[-1]
     assert last.source.startswith("## Next") and f"]({pages[pages.index(path.name) + 1]})" in last.source

@@ -42,7 +42,7 @@ def test_the_first_use_of_each_term_links_to_the_glossary(path):
 
 
 def test_a_missing_link_is_noticed():
-    linked = "[epochs](reference/glossary.md#epoch)"
+    linked = "[epochs](reference/glossary.ipynb#Epoch)"
     assert glossary.unlinked(f"## An epoch\n\nTwo {linked}, and an epoch, and `sigmoid`.") == []
     assert glossary.unlinked(f"An epoch, and two {linked}. The winner weights.") == ["Epoch", "Winner weight"]
 
@@ -50,7 +50,7 @@ def test_a_missing_link_is_noticed():
 def test_each_term_is_defined_in_bold_once():
     """The search leads there."""
     book = "\n".join(map(text.prose, ledger.PAGES))
-    defined = re.findall(r"\*\*\[[^]]+\]\((?:reference/)?glossary\.md#([\w-]+)\)\*\*", book)
+    defined = re.findall(r"\*\*\[[^]]+\]\((?:reference/)?glossary\.ipynb#([\w-]+)\)\*\*", book)
     assert sorted(defined) == sorted(glossary.anchor(term).partition("#")[2] for term in glossary.TERMS)
 
 

@@ -5,6 +5,7 @@ Those of a folded cell collapse into one line, unless one of them is a failure.
 
 from typing import Any, NamedTuple
 
+import mistune
 from IPython import get_ipython
 from IPython.display import display
 
@@ -18,6 +19,7 @@ class Verdict(NamedTuple):
 
 
 _SHELL = get_ipython()
+_TO_HTML = mistune.create_markdown(escape=False, plugins=["math"])
 _waiting: list[Verdict] = []
 
 
@@ -31,14 +33,17 @@ def report(verdict: Verdict) -> None:
 def together(verdicts: list[Verdict], is_folded: bool) -> dict[str, str]:
     """Return one output that holds all the verdicts."""
     markdown = "\n\n".join(verdict.markdown for verdict in verdicts)
-    if is_folded:
-        n_failed = sum(not verdict.holds for verdict in verdicts)
-        checks = "1 check" if len(verdicts) == 1 else f"{len(verdicts)} checks"
-        summary = f"✗ {n_failed} of {checks} failed" if n_failed else f"✓ {checks} passed"
-        opening = '<details class="checks" open>' if n_failed else '<details class="checks">'
-        markdown = f"{opening}<summary>{summary}</summary>\n\n{markdown}\n\n</details>"
     plain = "\n".join(verdict.plain for verdict in verdicts)
-    return {"text/markdown": markdown, "text/plain": plain}
+    if not is_folded:
+        return {"text/markdown": markdown, "text/plain": plain}
+
+    n_failed = sum(not verdict.holds for verdict in verdicts)
+    checks = "1 check" if len(verdicts) == 1 else f"{len(verdicts)} checks"
+    summary = f"✗ {n_failed} of {checks} failed" if n_failed else f"✓ {checks} passed"
+    opening = '<details class="checks" open>' if n_failed else '<details class="checks">'
+    markdown = f"{opening}<summary>{summary}</summary>\n\n{markdown}\n\n</details>"
+    # Within `details`, JupyterLab typesets the formulas of HTML, but not those of Markdown.
+    return {"text/html": str(_TO_HTML(markdown)), "text/markdown": markdown, "text/plain": plain}
 
 
 def _show_waiting(result: Any) -> None:

@@ -83,7 +83,7 @@ def reference(label: str) -> str:
     notebook, _ = source(label)
     labels = [each["label"] for each in DISPLAY.finditer(prose(notebook))]
     section = "".join(re.findall(r"\A# (A?[\d.]+)", prose(notebook)))
-    words = f"({labels.index(label) + 1})" + (f" of {section}" if section else "")
+    words = f"({labels.index(label) + 1})" + (f" in §{section}" if section else "")
     return f"[{words}]({Path(os.path.relpath(notebook)).as_posix()}#{label})"
 
 

@@ -17,6 +17,8 @@ from PIL import Image
 
 #: The key in a notebook's metadata under which the refresh stores `digest`.
 REFRESHED = "refreshed_code"
+#: The tag of a cell whose picture shows the effects of rounding, as a long stochastic run does.
+ROUGH = "depends-on-rounding"
 _FRAME = re.compile(r"data:image/png;base64,([^\"]+)")
 
 _NUMBER = re.compile(r"((?:[-−](?=\d))?\d+(?:\.\d+)?(?:(?:×10)?[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)?)")
@@ -31,14 +33,15 @@ def digest(notebook: NotebookNode) -> str:
     return hashlib.sha256(code.encode()).hexdigest()[:16]
 
 
-def in_pictures(stored: Sequence[NotebookNode], fresh: Sequence[NotebookNode]) -> Iterator[str]:
+def in_pictures(cell: NotebookNode, fresh: Sequence[NotebookNode]) -> Iterator[str]:
     """Compare a figure, or each frame of a slider."""
-    was, now = _pictures(stored), _pictures(fresh)
+    allowed = 0.2 if ROUGH in cell.metadata.get("tags", []) else 0.02
+    was, now = _pictures(cell.outputs), _pictures(fresh)
     if len(was) != len(now):
         yield f"{len(was)} pictures are stored, but the cell draws {len(now)}"
         return
     for number, (old, new) in enumerate(zip(was, now, strict=True), start=1):
-        if (moved := _moved_ink(old, new)) > 0.05:
+        if (moved := _moved_ink(old, new)) > allowed:
             yield f"Picture {number} differs from the stored one in {moved:.0%} of its ink"
 
 

@@ -13,6 +13,11 @@ from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import make_refnode
 
 
+def anchor(heading: str) -> str:
+    """Name a section as JupyterLab does, so that one link finds it there and on the site."""
+    return heading.replace(" ", "-")
+
+
 class LinksToLabels(SphinxPostTransform):
     default_priority = 8  # before MyST, which warns of the links that are left
 

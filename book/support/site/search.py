@@ -17,7 +17,8 @@ def index_terms(app: Sphinx, doctree: nodes.document) -> None:
             while not isinstance(section, nodes.section):
                 section = section.parent
             # Sphinx looks for the query within an entry, so that a plural finds more.
-            term = link["reftargetid"].replace("-", " ")
-            forms = dict.fromkeys([f"{term}s", link["reftargetid"], link.astext().lower()])
+            hyphenated = link["reftargetid"].lower()
+            plural = hyphenated.replace("-", " ") + "s"
+            forms = dict.fromkeys([plural, hyphenated, link.astext().lower()])
             entries = [("single", form, section["ids"][0], "main", None) for form in forms]
             section += addnodes.index(entries=entries)
