@@ -50,14 +50,16 @@ def test_formulas_images_and_sliders(page, site, source):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     written = source.read_text(encoding="utf-8")
-    pictures = page.locator("article figure:has(figcaption) img:visible")
-    assert pictures.count() == written.count(f'"{cells.CAPTION}')
     assert page.locator("details.solution:not([open])").count() == written.count(f'"{cells.SOLUTION}"')
     assert page.locator("details.digression:not([open])").count() == written.count('"#### Digression')
     numbered = page.locator("article .eqno").count()
     exempt = sum(f"$$ ({label})" in written for label in ledger.EXEMPT)
     assert page.locator("article .eqno a.mark-of-check").count() == numbered - exempt
     assert page.locator("details.checks[open]").count() == 0
+
+    page.locator("article details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
+    pictures = page.locator("article figure:has(figcaption) img:visible")
+    assert pictures.count() == written.count(f'"{cells.CAPTION}')
     sliders = page.locator(".slider").all()
     assert len(sliders) == written.count('"slider(')
     for slider in sliders:
@@ -179,14 +181,14 @@ def search(page, site, words):
 @pytest.mark.parametrize(
     ("term", "section"),
     [
-        ("missing values", "XX"),
-        ("imputation", "XX"),
-        ("decision boundary", "XX"),
-        ("batch effect", "XX"),
-        ("feature selection", "XX"),
-        ("Mahalanobis", "XX"),
-        ("subgradient", "XX"),
-        ("group lasso", "XX"),
+        ("missing values", "reference/defaults.html#missing-values"),
+        ("imputation", "reference/defaults.html#missing-values"),
+        ("decision boundary", "02_2_gmlvq.html#classification"),
+        ("batch effect", "11_nuisance.html#batch-effects-and-confounders"),
+        ("feature selection", "10_selection.html#feature-selection"),
+        ("Mahalanobis", "02_2_gmlvq.html#the-model"),
+        ("subgradient", "03_1_stationarity.html#minima-at-non-differentiable-points"),
+        ("group lasso", "09_relevances.html#a-margin-that-allows-for-noise"),
     ],
 )
 def test_a_standard_terms_section_is_among_the_first_three_hits(page, site, term, section):

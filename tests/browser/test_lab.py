@@ -126,7 +126,7 @@ def test_an_untrusted_chapter_reads_well_before_it_is_run(open_chapter):
     expect(page.get_by_title("Notebook not trusted: 0 of")).to_have_count(1)
 
     expect(cell_with(notebook, "tasting notes")).to_contain_text(re.compile(r"The error rate is \d\.\d%\."))
-    expect(cell_with(notebook, "2.3.4 Solving it")).to_contain_text("(Schneider et al., 2009). By Proposition 1 we")
+    expect(cell_with(notebook, "2.3.4 Solving it")).to_contain_text("after every step. By Proposition 1 we")
     n_figures = sum(map(cells.is_caption, stored))
     expect(notebook.locator("img:visible")).to_have_count(n_figures)
     expect(notebook.locator("strong:visible", has_text="Figure.")).to_have_count(n_figures)
@@ -182,7 +182,7 @@ def test_a_file_that_fails_leaves_no_numbers_of_the_last_one(open_chapter):
 
 def test_the_download_has_all_that_any_chapter_imports(lab, folder, tmp_path):
     book = folder / "gmlvq-book" / "book"
-    notebooks = [read(path) for path in book.rglob("*.ipynb")]
+    notebooks = [read(path) for path in book.rglob("*.ipynb") if "checkpoint" not in path.name]
     assert len(notebooks) == len(ledger.NOTEBOOKS)
     code = "\n".join(cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code")
     imports = [ast.unparse(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Import | ast.ImportFrom)]
