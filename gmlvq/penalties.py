@@ -176,19 +176,19 @@ class SCAD(Penalty):
 class Sparse(Penalty):
     """The noise margin: an elastic net of the group lasso and the ridge, which empties whole columns of Ω.
 
-    Unlike the others, it is not added to the cost. The margin becomes
-    e = (d₊ − d₋)/(d₊ + d₋ + 2r), with r = τ (ridge · Tr Λ + (Σ √Λⱼⱼ)²). That is about what noise
-    of variance ridge · τ, and an error of up to √τ in each feature, would add to a distance. Local
-    matrices share the r of their mean Λ. Here τ is β times :meth:`unit`. A greater β keeps fewer
-    features, down to a number that `ridge` sets. A fit treats any β above 100 as 100.
+    Unlike the others, it is not added to the cost. The margin becomes e = (d₊ − d₋)/(d₊ + d₋ + 2r), with r = τ
+    (ridge · Tr Λ + (Σ √Λⱼⱼ)²). That is about what noise of variance ridge · τ, and an error of up to √τ in each
+    feature, would add to a distance. Local matrices share the r of their mean Λ. Here τ is β times
+    :meth:`unit`. A greater β keeps fewer features, though the ridge term keeps it from dropping all but one. A
+    fit treats any β above 100 as 100.
 
     Parameters
     ----------
     ridge : float
-        More of it spreads the relevance over correlated features. For the shortest lists, set it to zero.
+        More of it spreads the relevance over correlated features. For the fewest features, set it to zero.
     smoothing : float
-        For a solver that needs a smooth :class:`~gmlvq.solvers.Objective`: √Λⱼⱼ becomes √(Λⱼⱼ + f²) − f,
-        with f² = smoothing · Tr Λ. An estimator's descent has no use for it.
+        For a solver that needs a smooth :class:`~gmlvq.solvers.Objective`: √Λⱼⱼ becomes √(Λⱼⱼ + f²) − f, with
+        f² = smoothing · Tr Λ. The estimators do not need it, since they train on smooth upper bounds.
 
     Examples
     --------
@@ -212,7 +212,8 @@ class Sparse(Penalty):
     def unit(n_rows: float, n_columns: int, n_classes: int, diagonal: bool = False) -> float:
         """Return τ for β = 1: 16 √(ln(2N)/P)/(K − 1), or a twentieth of that for a diagonal Ω.
 
-        Samples with weights u count as P = (Σu)²/Σu², so that a weight is no repetition.
+        With sample weights u, P is the effective sample size (Σu)²/Σu². So a weight of 2 is not the same as a
+        repeated sample.
         """
         factor = 0.8 if diagonal else 16
         return factor * math.sqrt(math.log(2 * n_columns) / n_rows) / (n_classes - 1)

@@ -131,7 +131,7 @@ class Predictor(
         return self._apply(lambda model, X: model.classes[model.classify(X)], X)
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """Return the log-probabilities up to a constant for each sample, or the log-odds of the second of two."""
+        """Return each sample's log-probabilities, up to a constant. For two classes, the log-odds of `classes_[1]`."""
         return self._apply(calibration.decision_values, X)
 
     def predict_proba(self, X: ArrayLike) -> Array:
@@ -150,7 +150,7 @@ class Predictor(
     def certainty(self, X: ArrayLike) -> Array:
         """Return (d₂ − d₁)/(d₂ + d₁) for the two nearest classes.
 
-        It is one on a prototype, and zero on the decision boundary and far from all prototypes.
+        It is 1 at a prototype and 0 on the decision boundary. Far from all prototypes it tends to 0.
         """
         return self._apply(Model.certainty, X)
 
@@ -187,10 +187,10 @@ class Predictor(
     def scorecard(self, path: str | os.PathLike[str] | None = None) -> pd.DataFrame:
         """Return the model as a table of weights, from which a spreadsheet can predict.
 
-        There is a column for each prototype, named after its class. Its score is the first row,
-        the intercept, plus each feature's value in the user's units times that feature's row. The
-        highest score gives the class. That holds for complete samples: a missing value is no zero. `LGMLVQ`
-        has no scorecard, since its decision boundaries are curved.
+        There is a column for each prototype, named after its class. The first row holds the intercepts, and
+        each further row a feature's weights. A prototype's score is its intercept plus the weighted sum of the
+        features, in the data's units. The highest score gives the class. For a sample with missing values, use
+        `predict` instead. `LGMLVQ` has no scorecard, since its decision boundaries are curved.
 
         Parameters
         ----------
@@ -248,20 +248,24 @@ class Estimator(Predictor):
     ) -> Self:
         """Train on the samples X, in which NaN marks a missing value, and return the model.
 
-        `nuisance` is a vector or a DataFrame of what must not decide the class, such as each sample's site
-        and age. The model learns along which directions these move the samples of one class, and ignores
-        those. Samples to predict need no nuisance, and a training sample may lack it. Text is read as
-        categories, and numbers as a covariate with a linear effect. Whole numbers that recur may be
-        either. They are categories if they have at most ten values or count up from 0 or 1, and otherwise
-        you must say which, by pandas' dtype "category" or "Float64". Of more than one direction for every
-        ten features, those that chance explains are not ignored. Nor is an effect along the classes'
-        difference that they do not share, as when the cases at one site are more ill.
+        `nuisance` is a vector or a DataFrame of what must not decide the class, such as each sample's site and
+        age. The model learns along which directions the nuisance shifts the samples within a class, and ignores
+        those directions. Samples to predict need no nuisance, and it may be missing in a training sample.
+
+        Text is read as categories, and numbers as a covariate with a linear effect. Integers that recur could
+        be either. They count as categories if they have at most ten distinct values, or are consecutive from 0
+        or 1. Otherwise they are refused. To decide yourself, give them pandas' dtype "category" or "Float64".
+
+        Two rules keep the model from ignoring too much. If there is more than one direction per ten features,
+        it ignores only those that pass a permutation test. And if a site moves only some classes along the
+        difference between the classes, as when its cases are more ill, that part does not count as a shift.
 
         Samples that have the same entry in `groups`, such as one patient's visits, are held out together
         when the probabilities are calibrated. The groups change no predicted class.
 
-        A fit that fails or is interrupted leaves the model as it was. It warns if a class ends
-        with none of its samples classified correctly, and if a feature's absence tells the class.
+        A fit that fails or is interrupted leaves the model as it was. It warns if a class ends with none of its
+        samples classified correctly, and if a feature is missing far more often in one class than in the
+        others.
         """
         past = self._previous() if check_flag("warm_start", self.warm_start) else None
         with computing():
@@ -300,17 +304,17 @@ class Estimator(Predictor):
     ) -> Self:
         """Take one pass of SGD over a batch of samples, and return the model.
 
-        The first batch fixes the standardisation, the imputation and the initialisation,
-        so it should be typical, and hold every class unless `prototypes_init` is given. A feature
-        that is constant or mostly missing in it is measured on its next hundred values, and so is
-        every feature if it has only two or three samples. `classes` lists the labels of all batches,
-        and defaults to those of the first.
+        The first batch fixes the standardisation, the imputation and the initialisation, so it should be
+        typical, and hold every class unless `prototypes_init` is given. If a feature is constant or mostly
+        missing in the first batch, its mean and scale are estimated from its first hundred values instead. If
+        that batch has only two or three samples, the same goes for all features. `classes` lists the labels of
+        all batches, and defaults to those of the first.
 
-        The rates are those of `solver` if that is an :class:`~gmlvq.solvers.SGD`. Otherwise they
-        are chosen on the first batch, if that has 100 samples and every class, and most of its
-        features vary. Failing that, and after `fit`, they are cautious. They fall with the square
-        root of the samples seen, and a sample's weight counts against the mean weight of all samples so
-        far. A batch whose samples weigh over ten times that mean gets several passes.
+        If `solver` is an :class:`~gmlvq.solvers.SGD`, it gives the learning rates. Otherwise they are searched
+        for on the first batch, if that has 100 samples and every class, and most of its features vary. Failing
+        that, and after `fit`, small fixed rates are used. The rates fall with the square root of the number of
+        samples seen. Sample weights are divided by the mean of all weights so far, and a batch whose mean
+        weight is over ten times as great gets several passes.
 
         Under ``penalty="auto"`` there is no penalty, since the noise margin needs all samples at once.
         Ω is normalised after every step. Of several values of `gamma`, the last holds. Ω keeps
@@ -318,8 +322,8 @@ class Estimator(Predictor):
         samples than features, Ω has no more rows than it has samples. What the model ignores stays ignored.
         `callback` is called once, after the batch.
 
-        Like `fit`, it warns if a feature's absence tells the class. But no batch can show that a rare
-        class has been given up, so look at each class's error rate on held-out samples.
+        Like `fit`, it warns if a feature is missing far more often in one class. But it cannot warn that a rare
+        class is never predicted, so look at each class's error rate on held-out samples.
         """
         if is_dask(X):
             raise ValueError(

@@ -35,11 +35,11 @@ class OutOfRangeWarning(GuessWarning):
 
 
 class MissingnessWarning(UserWarning):
-    """A feature's absence tells the class."""
+    """A feature is missing far more often in one class than in the others."""
 
 
 class LostClassWarning(UserWarning):
-    """The model has given a class up."""
+    """The model classifies no sample of some class correctly."""
 
 
 def require_memory(n_floats: float, what: str, remedy: str) -> None:

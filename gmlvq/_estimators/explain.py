@@ -46,10 +46,10 @@ class Explanation:
     certainty : float
         The margin over the sum of the two distances.
     features : DataFrame
-        A row for each feature, the most telling first: its ``value`` (NaN if it was missing),
-        the two prototypes' values, its ``contribution`` to the margin, and that as a ``share``
-        of the margin. The shares sum to one, and a negative one speaks for the other class. They are
-        of the sample without its part along any directions that the model ignores.
+        A row for each feature, the most telling first: its ``value`` (NaN if it was missing), the two
+        prototypes' values, its ``contribution`` to the margin, and that as a ``share`` of the margin. The
+        shares sum to one, and a negative one speaks for the other class. If the model ignores some directions,
+        they are projected out before the contributions are computed.
     """
 
     label: Hashable

@@ -27,44 +27,48 @@ class GMLVQ(Estimator):
     prototypes_per_class : int, list of int, or mapping from label to int
         A list follows the sorted classes. One prototype starts at the class mean, several at k-means centres.
     n_components : int, optional
-        The rows of Ω. None is the rank of the centred data, or with "sparse" one less than the prototypes.
-        Under "auto" too, no more rows than that are trained, and the others are zero.
+        The number of rows of Ω. By default it is the rank of the centred data, or L − 1 with
+        ``penalty="sparse"``, for L prototypes. The penalties "auto" and "sparse" use at most L − 1 rows, and
+        leave any others zero.
     activation : {"sigmoid", "swish", "softplus"} or callable
-        φ(e): 1/(1 + exp(−γe)), e times that, or ln(1 + exp(γe)). A function of your own takes an array of
-        margins e and returns the pair φ(e), φ′(e); it takes no γ. All but the sigmoid need `fit` and a batch solver.
-        Swish is lowest at e = −1.28/γ, so with γ above 1.28 it rewards no wider margin than that.
+        φ(e), which is 1/(1 + exp(−γe)), e/(1 + exp(−γe)) or ln(1 + exp(γe)), in that order. A function of your
+        own takes an array e and returns the pair φ(e), φ′(e). Only the sigmoid works with `partial_fit` and the
+        stochastic solvers. Swish has its minimum at e = −1.28/γ, so it gives no reward for a lower e.
     gamma : float, sequence of floats or None
         The steepness γ. A sequence anneals through its values, and None turns the sigmoid into the identity.
     penalty : {"auto", "sparse", "nuclear", "logdet", "scad"}, Penalty or None
-        "auto" is the noise margin, :class:`~gmlvq.penalties.Sparse`: an elastic net, in the form of noise in the
-        features. Its strength is mild, and at most what ridge regression of the labels tolerates.
-        It needs `fit`, and BFGS or L-BFGS; otherwise "auto" is no penalty. "sparse" is four times
-        as strong: it keeps fewer features, and the others may be NaN in the samples to predict. None is the
-        thesis's model, and "nuclear" the paper's. The last three names stand for slightly smoothed
-        forms of the classes in :mod:`gmlvq.penalties`.
+        The regularisation. "auto" and "sparse" are an elastic net, which sets the relevance of most useless
+        features to zero. The book calls it the noise margin; see :class:`~gmlvq.penalties.Sparse`. "auto" is
+        mild, and aims at a low error rate. "sparse" is four times as strong, and aims at few features; a sample
+        to predict then needs values for those features alone. Both need the solver "lbfgs" or "bfgs". With
+        another solver, or in `partial_fit`, "auto" means no penalty.
+
+        None is no penalty, as in the thesis. "nuclear", which is the paper's penalty, "logdet" and "scad" stand
+        for the classes in :mod:`gmlvq.penalties`, slightly smoothed where they are not differentiable.
     beta : float, optional
-        The penalty's weight. None is the penalty's ``default_beta``; with "sparse" that is 1, or less if
-        that regression tolerates less, and more keeps fewer features. With the nuclear norm, a positive
-        weight favours low rank and a negative one opposes it. "auto" has no weight to set, so with a `beta`
-        it stands for "nuclear".
+        The penalty's weight, by default its ``default_beta``. With "sparse", a greater weight keeps fewer
+        features. There the default is 1, lowered if so strong a penalty would harm a ridge regression on the
+        same data. With "nuclear", a positive weight favours low rank and a negative one opposes it. If you set
+        `beta` and leave `penalty` at "auto", the penalty is "nuclear".
     solver : {"lbfgs", "bfgs", "sgd", "vsgd-l", "vsgd-b1", "vsgd-b2", "waypoint"} or Solver
         See :mod:`gmlvq.solvers`.
     max_iter : int, optional
         Iterations or epochs for each value of γ. None is 1000 for BFGS and L-BFGS, 200 for
         waypoint descent and 100 for the stochastic solvers.
     tol : float
-        Stop when five iterations have changed the cost by less than this. The noise margin descends in
-        rounds of twelve, until one changes the cost by less than 200 · tol · (φ(0) − cost).
+        Stop when five iterations have changed the cost by less than this. The penalties "auto" and "sparse"
+        train in rounds of twelve iterations, and stop when a round changes the cost by less than 200 · tol ·
+        (φ(0) − cost).
     standardize : bool
         Measure each feature in standard deviations. Relevances mean nothing across unequal units.
     precondition : bool
-        Let BFGS and L-BFGS work in whitened coordinates. The objective stays the same. The noise margin
-        always does.
+        Let BFGS and L-BFGS work in whitened coordinates, which is faster and leaves the objective as it is. The
+        penalties "auto" and "sparse" whiten in any case.
     prototypes_init : array of shape (L, N), optional
         The initial prototypes in the data's units, grouped by class in sorted order.
     omega_init : array of shape (M, N), optional
-        The initial Ω, for the features divided by `scale_`. Parts of either that lie outside
-        the span of the data are dropped.
+        The initial Ω, for the features divided by `scale_`. It is projected on the span of the data, and so is
+        `prototypes_init`.
     ignore : array of shape (N,) or (n_directions, N), optional
         Directions in the data's units, such as the shift between two sites. Adding any multiple of one
         to a complete sample changes no output. The names of a Series or a DataFrame are matched to
@@ -72,13 +76,14 @@ class GMLVQ(Estimator):
     class_weight : "balanced" or mapping from label to float, optional
         Multiplies the sample weights. The probabilities then describe the weighted classes.
     calibration : {"auto", "held-out", "training"}
-        The samples that calibrate the probabilities. "auto" and "held-out" train two further models, each
-        on half of the samples, and try each on the other half. "training" saves that time, but is too
-        confident if the samples are few for the features. The predictions are the same in every case.
+        The samples that calibrate the probabilities. "held-out" trains two further models, each on half of the
+        samples, and tests each on the other half. "auto" is the same. "training" saves that time, but is
+        overconfident if there are few samples per feature. The predictions are the same in every case.
     empty_rows : {"refuse", "mean"}
-        What becomes of a sample to predict that has no measurement which the model can use: an error, or
-        the answer for the mean training sample. With "refuse", one that lacks most of the relevance gets a
-        warning. A selection of few features from data with missing values needs "mean".
+        What to do with a sample to predict in which every feature that the model uses is missing. "refuse"
+        raises an error, and "mean" predicts as for the mean training sample. "mean" also silences the warning
+        for a sample whose missing features hold most of the relevance. Choose it if the model has few features
+        and missing values are common.
     warm_start : bool
         Let `fit` continue from the previous fit.
     callback : callable, optional
@@ -105,11 +110,12 @@ class GMLVQ(Estimator):
         The T and the s of `predict_proba`. Without `standardize`, they are in units of the widest
         feature's variance. A model that `partial_fit` began has an infinite tail.
     class_factors_ : array of shape (2, K), or None
-        None, except in a model that was stored in format 2 and keeps the probabilities that it had.
+        None, except in a model from release 1.1, whose probabilities have another form. See the page on the
+        file format.
     cost_history_ : array
-        The objective, penalty included, at the start and after each iteration. Under the noise margin
-        all entries but the last are upper bounds, and the last is from before the prototypes are moved
-        towards the means of their samples, which changes no prediction.
+        The objective, penalty included, at the start and after each iteration. With the penalties "auto" and
+        "sparse", all entries but the last are upper bounds on it. Those penalties end by moving the prototypes
+        towards their samples, which changes no prediction and is not recorded here.
     n_iter_ : int
         The iterations, over all values of γ.
     converged_ : bool
@@ -163,14 +169,16 @@ class LGMLVQ(Estimator):
     """GMLVQ with local metrics: each prototype, or each class, has an Ω of its own.
 
     Each Λ has trace one. `omega_`, `lambda_`, `eigenvalues_` and `eigenvectors_` gain a first axis that runs
-    over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. So does
-    the noise margin, for which "auto" is a quarter as strong as in GMLVQ. Another penalty is the mean over
-    the matrices. Other parameters are those of :class:`GMLVQ`, and `omega_init` may be one matrix or a stack.
+    over the matrices, and `feature_importances_` and `transform` refer to the mean Λ. The penalties "auto" and
+    "sparse" act on the mean Λ too, and "auto" is a quarter as strong as in GMLVQ. Any other penalty is averaged
+    over the matrices.
+
+    Other parameters are those of :class:`GMLVQ`, and `omega_init` may be one matrix or a stack.
 
     Parameters
     ----------
     matrix_per : {"prototype", "class"}
-        Who owns a matrix.
+        Whether each prototype has its own matrix, or those of a class share one.
 
     Examples
     --------

@@ -55,7 +55,7 @@ def roc(validation: Any, ax: Axes | None = None) -> Axes:
 def calibration(validation: Any, ax: Axes | None = None) -> Axes:
     """Draw how often a class was the truth against the probability that it was given, with 95% intervals.
 
-    The class is the positive one of two, and otherwise each sample's likeliest.
+    With two classes that is the positive class, and with more it is each sample's predicted class.
     """
     predictions_of(validation)
     bins = validation.calibration
@@ -76,9 +76,10 @@ def calibration(validation: Any, ax: Axes | None = None) -> Axes:
 
 
 def held_out_scores(validation: Any, ax: Axes | None = None) -> Axes:
-    """Draw each sample's held-out probability by its true class: that of the positive class, or else of its own.
+    """Draw each sample's held-out probability, grouped by its true class.
 
-    A sample that was held out several times gets its mean. At most 2,000 are drawn.
+    With two classes it is the probability of the positive class, and with more that of the true class. A sample
+    that was held out several times gets its mean. At most 2,000 are drawn.
     """
     labels = validation.roc.columns
     by_sample = predictions_of(validation).reset_index(drop=True).groupby("row")

@@ -27,7 +27,7 @@ class Validation:
 
     Every metric pools the held-out predictions of all folds; with a nuisance, under the weights that
     `predictions` lists. ``low`` and ``high`` bound its 95% confidence interval, and ``std`` is the standard
-    deviation between folds. For local metrics, Λ is the mean matrix and the eigenvalues are the mean spectrum.
+    deviation between folds. For local matrices, Λ is the mean matrix and the eigenvalues are the mean spectrum.
 
     Attributes
     ----------
@@ -55,27 +55,30 @@ class Validation:
         The ``log_loss`` and the ``brier`` score as scikit-learn has them, each as
         ``mean``, ``low``, ``high`` and ``chance``.
     calibration : DataFrame
-        For bins of the probability of the positive class, or else of the likeliest: its ``predicted``
-        mean, the ``observed`` frequency with ``low`` and ``high``, and the bin's ``share`` of the samples.
+        A row for each bin of the probability of the positive class, or with more than two classes of the
+        predicted one: its ``predicted`` mean, the ``observed`` frequency with ``low`` and ``high``, and the
+        bin's ``share`` of the samples.
     comparison : DataFrame
-        The metrics of `summary` for our model and each baseline. For each, as for ``error``,
-        ``error_difference`` is the baseline's less ours, with ``error_low``, ``error_high`` and the
-        two-sided ``error_p``.
+        The metrics of `summary` for our model and each baseline. ``error_difference`` is the baseline's error
+        rate minus ours, with the interval from ``error_low`` to ``error_high``, and the two-sided p-value
+        ``error_p``. The other metrics have the same columns.
     permutation_p : float or None
-        The share of shuffled labels, the real ones included, that reach this balanced accuracy.
+        The share of the permutations of the labels that reach this balanced accuracy. The real order counts as
+        one of them.
     nuisance : DataFrame or None
-        For each nuisance, its ``kind``, and how well it can be told from all features (``in_columns``) and
-        by the model's distance (``in_view``, with ``low`` and ``high``). It is guessed from the nearest held-out
-        sample of the same class. Zero is no better than from any sample of that class, and one is perfect.
-        It is NaN if no such samples differ in it, as when each fold holds out one site.
+        For each nuisance, its ``kind``, and a score of how well it can be predicted from the nearest held-out
+        sample of the same class: 0 is chance, and 1 is perfect. For ``in_columns`` that neighbour is the
+        nearest in all features. For ``in_view`` it is the nearest by the model's distance, and the score should
+        be near 0; ``low`` and ``high`` are its interval. A score is NaN if the nuisance does not vary among
+        those samples, as when each fold holds out one site.
     roc, roc_std : DataFrame
         Each class's true positive rate, by false positive rate.
     reject_curve : DataFrame
         As from ``model.reject_curve``, on the held-out samples.
     relevances : DataFrame
-        ``mean`` and ``std``, the ``rank`` of the mean with its 5th and 95th percentiles over the folds, and
-        the share of the folds that ``used`` the feature; the most relevant first. The features that a fold
-        leaves out have relevance zero there, and share the middle of their ranks.
+        ``mean`` and ``std``, the ``rank`` of the mean with its 5th and 95th percentiles over the folds, and the
+        share of the folds that ``used`` the feature; the most relevant first. The features that a fold leaves
+        out have relevance zero there, and tied features get their average rank.
     stability : float
         The mean rank correlation between two folds' relevances: one if they always agree.
     relevance_matrix, relevance_matrix_std : DataFrame
@@ -83,7 +86,8 @@ class Validation:
     eigenvalues : DataFrame
         ``mean`` and ``std``.
     prototypes, prototypes_std, class_means : DataFrame
-        In the units that the model sees. Each fold's prototypes are first matched to those of `estimator`.
+        In the data's units, or in a pipeline in those of its last step's input. Each fold's prototypes are
+        first matched to those of `estimator`.
     TEMPLATE : Path
         The report's Jinja2 template. Edit a copy, and pass that to :meth:`to_html`.
     """

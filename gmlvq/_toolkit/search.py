@@ -81,7 +81,7 @@ class Candidate:
         return model
 
 
-# The easiest to read come first. The book's page on the search says how they were chosen.
+# The most interpretable come first. The book's page on the search says how they were chosen.
 _CANDIDATES = {
     "sparse": Candidate("sparse"),
     "diagonal": Candidate("diagonal"),
@@ -101,10 +101,10 @@ _CANDIDATES = {
 class GMLVQCV(Predictor):
     """GMLVQ that chooses its own metric, penalty and number of prototypes, by cross-validation.
 
-    It tries up to ten models, from a sparse metric with one prototype for each class to local
-    metrics with several. Of those that trail the best by no more than a standard error, it takes
-    the easiest to read, and fits it to all samples. The samples that the folds held out calibrate its
-    probabilities. It then predicts, explains and plots as a :class:`GMLVQ` does.
+    It tries up to ten models, from a sparse metric with one prototype for each class to local metrics with
+    several. Of those that trail the best by no more than a standard error, it takes the most interpretable, and
+    fits it to all samples. The samples that the folds held out calibrate its probabilities. It then predicts,
+    explains and plots as a :class:`GMLVQ` does.
 
     Parameters
     ----------
@@ -112,12 +112,14 @@ class GMLVQCV(Predictor):
         The kinds to try. Leave out "local" if you need a scorecard. It is left out anyway where
         its matrices would have over 150,000 entries, as for two classes and 274 features.
     cv : int, splitter or list of splits, optional
-        None is five shuffled, stratified folds; of a large dataset only as many as hold out 2,500
-        samples, but at least two. A class that a fold would not train on is moved to its training samples.
+        None is five shuffled, stratified folds. On a large dataset the search stops once 2,500 samples have
+        been held out, though not before the second fold. If a fold has no training sample of some class, that
+        class's test samples are used for training instead.
     scoring : str or callable, optional
-        A scorer of scikit-learn's; it gets the samples as an array. None is the mean probability that is
-        given to the true class, under the class weights. That picks better than the accuracy does, which
-        is noisier. With None, if none beats guessing, all that match guessing count as equally good.
+        A scorer of scikit-learn's; it gets the samples as an array. None is the mean probability that is given
+        to the true class, under the class weights. That picks better than the accuracy does, which is noisier.
+        If under that default no candidate clearly beats guessing, the search takes the most interpretable one
+        that is not clearly worse than guessing.
     ignore, class_weight, standardize, empty_rows
         As for :class:`GMLVQ`. With directions to ignore, or a nuisance, no diagonal metric is tried.
     n_jobs : int, optional
@@ -136,10 +138,10 @@ class GMLVQCV(Predictor):
     best_params_ : dict
         Those of its arguments that the search set.
     cv_results_ : DataFrame
-        A row for each candidate, the easiest to read first: its ``metric``, its held-out ``error``,
-        its scores, and whether it is ``as_good_as_best`` and ``beats_guessing``. The winner's figures
-        flatter it, since they chose it, and with a few dozen samples so can its probabilities. For
-        unbiased figures, pass the whole search to :func:`validate`.
+        A row for each candidate, in order of interpretability: its ``metric``, its held-out ``error``, its
+        scores, and whether it is ``as_good_as_best`` and ``beats_guessing``. The winner's scores are
+        optimistic, since it was chosen by them. With a few dozen samples its probabilities can be overconfident
+        too. For unbiased figures, pass the whole search to :func:`validate`.
     best_index_, best_score_
         The winner's place in that table, and its mean score.
     classes_, prototypes_, prototype_labels_, scale_, omega_, lambda_, eigenvalues_, feature_importances_, mean_

@@ -49,25 +49,26 @@ class SelectionWarning(UserWarning):
 
 
 class StabilitySelection(SelectorMixin, BaseEstimator):
-    """Selects the features that may be claimed, with a bound on the expected number of false positives.
+    """Selects the features that differ between classes, with a bound on the expected number of false positives.
 
-    It halves the samples many times. On one half, a sparse :class:`GMLVQ` proposes features, and each
-    gets its *partners*: those among the proposals and their closest correlates that are linked to it by
-    a chain of correlations. The other half tests whether the feature tells more of the class than its
-    partners do. A feature that a fifth of the halves confirm is selected.
+    It halves the samples many times. On one half, a sparse :class:`GMLVQ` proposes features. The other half
+    tests whether each differs between the classes, after adjusting for its *covariates*: the features that are
+    correlated with it, directly or through others. A feature is selected if a fifth of the halves confirm it.
+    Chapter 10 of the book has the details.
 
-    A feature is *false* if its mean is the same in all classes, given its partners. The test allows for
-    unequal variances and unequal classes. The bound assumes that the samples, or the groups, are
-    independent. A feature can pass for a true one that it follows, if that one is often not among
-    its partners, or if it is a curved function of that one.
+    A feature is *false* if its mean is the same in all classes, given its covariates. The test allows for
+    unequal variances and unequal classes. The bound assumes that the samples, or the groups, are independent. A
+    false feature that is correlated with a true one can be selected if the dependence is nonlinear, or if the
+    true feature is often not among its covariates.
 
     Parameters
     ----------
     false_positives : float
         The bound. At 0.05, at most one list in twenty has any false positive.
     stand_ins : bool
-        Also keep a representative of each set of collinear features that is lost to the list; see
-        `near_copies_`. A panel needs that. What may be claimed is then the set, and not that member.
+        A set of collinear features can be significant although none of its members is; see `near_copies_`. If
+        true, keep one representative of each such set. Use that if a model is to be trained on the selected
+        features. The finding to report is then the set, and not its representative.
     n_splits : int
         How often the samples are halved. Each time takes two fits. The bound holds for any number,
         and more of them make the list depend less on `random_state`.
@@ -88,17 +89,17 @@ class StabilitySelection(SelectorMixin, BaseEstimator):
     summary_ : str
         The result in words.
     table_ : DataFrame
-        A row for each feature, the surest first. ``frequency`` is the share of the halves that
-        confirmed it, and ``proposed`` the share that proposed it. ``bound`` is the least
-        `false_positives` at which it would be ``selected``. The last two columns describe it on its
-        own. ``direction`` names the class that stands out most in it, and ``auc`` is the AUC of that
-        class against the rest. Near 0.5, the feature can only help others.
+        A row for each feature, the surest first. ``frequency`` is the share of the halves that confirmed it,
+        and ``proposed`` the share that proposed it. ``bound`` is the least `false_positives` at which it would
+        be ``selected``. ``direction`` and ``auc`` are univariate. The first names the class that stands out
+        most in the feature, and the second is the AUC of that class against the rest. A feature whose AUC is
+        near 0.5 is useful only together with others.
     near_copies_ : DataFrame
-        Sets of collinear ``features``, with their least ``correlation`` within the classes.
-        They share their votes, so each set also has a ``frequency`` and a ``bound`` as a whole. Listed
-        are the sets that correlate at 0.8 and have a selected member, and those that are lost: they
-        reach the bound, but ``n_selected`` is zero. `fit` warns of those, unless they have representatives,
-        and of an empty list. The sets are tested beside the features, and not within their bound.
+        Sets of collinear ``features``, with their least ``correlation`` within the classes. Each set is tested
+        as a whole, and has a ``frequency`` and a ``bound`` as a feature does. ``n_selected`` counts its
+        selected members. A set is listed if it has a selected member and a correlation of at least 0.8, or if
+        it is significant although no member is. `fit` warns of the latter unless `stand_ins` is set, and it
+        warns if nothing is selected. The guarantee of `false_positives` covers single features, and not sets.
     classes_ : array of shape (K,)
         The labels, sorted.
 

@@ -66,12 +66,12 @@ def read_table(
 ) -> Any:
     """Read a dataset, or new samples to predict, from a CSV file or a workbook.
 
-    pandas reads the file and converts its numbers. Empty rows and columns are left out, and an
-    unnamed first column holds the row names. What would be silently wrong is refused, with its
-    cause: a line with too few or too many fields, a repeated header, a row of totals, text or
-    ``inf`` among numbers, 1.201 beside 913, an identifier, a code for missing values, a missing
-    label, and labels that differ only in case. A label that occurs only once gets a warning.
-    Messages count the samples from 1, and quote their values.
+    pandas reads the file and converts its numbers. Empty rows and columns are left out, and an unnamed first
+    column holds the row names. What would be silently wrong is refused, with its cause: a line with too few or
+    too many fields, a repeated header, a row of totals, text or ``inf`` among numbers, a dot that may mark
+    either decimals or thousands, an identifier, a code for missing values, a missing label, and labels that
+    differ only in case. A label that occurs only once gets a warning. Messages count the samples from 1, and
+    quote their values.
 
     Parameters
     ----------
@@ -81,10 +81,10 @@ def read_table(
         may span at most 5,000,000 cells, counted from A1 to the last cell that has a value or a
         format. For ``.xls``, ``.xlsb`` and ``.ods``, pandas names a package to install.
     label : str or None
-        The header of the classes, or None if the samples have none. In this and the next five
-        parameters, case and surrounding spaces do not matter. ``None`` is a class like any
-        other. So is ``NA``, unless the other labels are numbers or the features have missing
-        values that are spelled in the same way.
+        The header of the classes, or None if the samples have none. In this and the next five parameters, case
+        and surrounding spaces do not matter. In the file, the text "None" is a class like any other. So is
+        "NA", unless the other labels are numbers or the features have missing values that are spelled in the
+        same way.
     drop : list of str
         Columns to leave out, such as an identifier that does not repeat.
     encode : list of str
@@ -92,13 +92,13 @@ def read_table(
         named ``column=category``; a missing value is missing in all of them. Categories that
         differ only in case stay apart, as the genotypes ``AA`` and ``Aa`` must, with a warning.
     keep : list of str
-        Columns that are measurements, although they look like identifiers or totals, or seem to
-        hold a code for missing values. Such a code is a number of one repeated digit, like -99
-        or 888, that recurs more than 20 standard deviations of the other values from them all.
+        Columns that are measurements, although they look like identifiers or totals, or seem to hold a code for
+        missing values. Such a code is a number of one repeated digit, like -99 or 888, that occurs more than
+        once and lies over 20 standard deviations from all the other values.
     nuisance : list of str, optional
-        Columns such as the site or the age, to be returned apart from X. They are floats,
-        unless they hold only text or are also named in `encode`. A model asks whether many whole numbers
-        are codes or quantities: name the column in `encode` or in `keep` to say so.
+        Columns such as the site or the age, to be returned apart from X. They are floats, unless they hold only
+        text or are also named in `encode`. A model refuses a nuisance of many distinct integers as ambiguous.
+        Name that column in `encode` if they are categories, and in `keep` if they are quantities.
     groups : str, optional
         The column that tells which samples belong together, such as the visits of a patient.
     model : fitted estimator, optional

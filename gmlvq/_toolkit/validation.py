@@ -75,9 +75,9 @@ def validate(
         One of the four models, or :class:`GMLVQCV`: alone, or within pipelines, searches,
         `RFE`, `CalibratedClassifierCV` or a classifier that moves the threshold. It is not changed.
     X, y
-        As for its `fit`. Samples with no measurement at all are left out. One that only lacks all
-        the selected features counts, with the prediction for the mean training sample. So does a
-        fold that selects none, with the prediction that the classes' shares give.
+        As for its `fit`. Samples with no measurement at all are left out. A sample that lacks just the features
+        which a fold selected is predicted as the mean training sample would be. A fold that selects no feature
+        predicts from the class frequencies.
     cv : int, splitter, list of splits or "prefit", optional
         None is ten repeats of stratified five-fold cross-validation, and an integer is one round
         of so many shuffled, stratified folds. With "prefit" nothing is fitted: the estimator and
@@ -90,8 +90,8 @@ def validate(
         Worker processes. None uses all cores if the work outweighs starting them.
     nuisance : vector or DataFrame, optional
         Sites, batches or covariates, as for :meth:`GMLVQ.fit`. Each fold learns to ignore them from its
-        training samples; the baselines do not, and nor does a model under "prefit". **Every classifier is
-        judged by its skill beyond them:** the held-out samples are weighted so that the nuisance says
+        training samples; the baselines do not, and nor does a model under "prefit". **The scores of all
+        classifiers are adjusted for confounding:** the held-out samples are weighted so that the nuisance says
         nothing of the class, and labels are shuffled only among samples that share it.
     positive : label, optional
         Of two classes, the one to be detected. None is the second in sorted order.

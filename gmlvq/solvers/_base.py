@@ -59,7 +59,7 @@ class Solver(ABC):
     wants_whitening: ClassVar[bool] = False
     #: Whether a run is meant to end by itself. An estimator then warns if `max_iter` cuts it off.
     converges: ClassVar[bool] = False
-    #: Whether it calls :meth:`Objective.examples`, so that an estimator refuses what that cannot serve.
+    #: Whether it calls :meth:`Objective.examples`. If so, it needs the data in memory, and the sigmoid.
     needs_examples: ClassVar[bool] = False
 
     @abstractmethod

@@ -1,8 +1,8 @@
 """The objects of the book's theory: weights, pseudo-covariances, the Hessian, projections and a stationarity report.
 
 Functions that take ``(X, y, prototypes, prototype_labels, omega, gamma)`` read them as
-:func:`gmlvq.cost_and_gradient` does, with one shared matrix Ω, and refer to the mean cost.
-:func:`weights` and :func:`combination_prototypes` also take local matrices.
+:func:`gmlvq.cost_and_gradient` does, with one shared matrix Ω, and refer to the mean cost. :func:`weights` and
+:func:`combination_prototypes` also take local matrices. As in the book, zⱼ = x − wⱼ and S = d₊ + d₋.
 """
 
 from ._derivatives import (

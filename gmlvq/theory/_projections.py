@@ -78,12 +78,12 @@ def unique_form(
     centred: bool = True,
     rtol: float = 1e-6,
 ) -> tuple[Array, Array]:
-    """Apply all four projections, that on the span of the data first, and return the prototypes and Ω.
+    """Return the prototypes and Ω in canonical form.
 
-    Without `centred` they are as the thesis prints them, and keep the training cost if the
-    prototypes lie in the span of the data. The centred form commutes with a shift of the
-    data. It keeps the cost if the prototypes lie in the affine hull of the data, or if the
-    first projection keeps the rank of Ω.
+    It applies :func:`project_omega` first, and then :func:`project_prototypes`, :func:`normalize` and
+    :func:`symmetric_root`. Without `centred` these projections are the thesis's, and keep the training cost if
+    the prototypes lie in the span of the data. The centred form commutes with a shift of the data. It keeps the
+    cost if the prototypes lie in the affine hull of the data, or if the first projection keeps the rank of Ω.
     """
     omega = check_floats("omega", omega, 2)
     W = _alike("prototypes", prototypes, omega)

@@ -24,7 +24,10 @@ from ._projections import row_space
 
 @dataclass(frozen=True)
 class Stationarity:
-    """The report of :func:`stationarity`. A residual is a net force over the sum of the forces that should cancel.
+    """The report of :func:`stationarity`, in the notation of section 3.1 of the book.
+
+    A residual is the size of a gradient, divided by the sum of the sizes of its terms. It is zero at a
+    stationary point.
 
     Attributes
     ----------
@@ -32,12 +35,12 @@ class Stationarity:
         "kink" is a non-differentiable point: the conditions hold for a subgradient, in which tied samples are
         shared between their winners.
     prototype_residual : float
-        Of Λ(w_LC − w) = 0.
+        That of the gradient in the prototypes.
     omega_residual : float
-        Of ΩΓ = 0, with the penalty's gradient added. For GRLVQ it is that of the diagonal, for
-        LGMLVQ that of ΩₖΓₖ = νₖΩₖ, and for GLVQ zero.
+        That of the gradient in Ω, which is ΩΓ plus the penalty's gradient. For GRLVQ it is that of the
+        diagonal, for LGMLVQ that of ΩₖΓₖ = νₖΩₖ, and for GLVQ zero.
     shared_residual : float
-        The larger of the two after the best sharing.
+        The larger of those two residuals, for the subgradient that comes nearest to zero.
     tied_examples : array
         The samples that have two prototypes equally near in the role of w₊ or w₋.
     gamma_eigenvalues : array

@@ -111,9 +111,7 @@ def test_a_reader_is_shown_what_was_read_and_from_where(verdict, latex):
     assert verdict(latex).endswith(f"Read from `mine.ipynb`, as it was last saved: ${latex}$")
 
 
-@pytest.mark.parametrize(
-    "latex", [r"x^T x = x^T x", r"\log S = \log S", r"\tanh S = \tanh S", r"\mathbf x = x"]
-)
+@pytest.mark.parametrize("latex", [r"x^T x = x^T x", r"\log S = \log S", r"\tanh S = \tanh S", r"\mathbf x = x"])
 def test_a_true_formula_in_unknown_notation_is_not_called_false(verdict, latex):
     assert verdict(latex, ONE).startswith("? **Equation [(1)](mine.ipynb#mine) cannot be read")
 

@@ -30,7 +30,8 @@ def test_a_chapter_draws_them(path, tmp_path):
     after = hands.shown(notebook)
     assert any("We number the classes: cured is 0, ill is 1" in output for output in after)
     assert sum(output.startswith("iVBOR") for output in after) == sum(output.startswith("iVBOR") for output in before)
-    assert [output for output in after if "Warning" in output and not output.startswith(("iVBOR", "<div"))] == []
+    # The package may warn of a poor fit, in a sentence. NumPy and Matplotlib may not.
+    assert [output for output in after if re.search("(Runtime|User)Warning: ", output)] == []
 
 
 @pytest.mark.parametrize("labels", [[2.5, 0.5], ["b", "a"], [True, False], pd.Categorical(["b", "a"])])

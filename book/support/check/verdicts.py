@@ -43,7 +43,11 @@ def together(verdicts: list[Verdict], is_folded: bool) -> dict[str, str]:
     opening = '<details class="checks" open>' if n_failed else '<details class="checks">'
     markdown = f"{opening}<summary>{summary}</summary>\n\n{markdown}\n\n</details>"
     # Within `details`, JupyterLab typesets the formulas of HTML, but not those of Markdown.
-    return {"text/html": str(_TO_HTML(markdown)), "text/markdown": markdown, "text/plain": plain}
+    return {
+        "text/html": str(_TO_HTML(markdown)),
+        "text/markdown": markdown,
+        "text/plain": plain,
+    }
 
 
 def _show_waiting(result: Any) -> None:

@@ -35,7 +35,10 @@ def link_checks(chapter: list[NotebookNode]) -> None:
         anchors |= new
         targets = "".join(f'<div id="{anchor}"></div>\n\n' for anchor in new)
         markdown = text.REFERENCE.sub(r"{eq}`\g<label>`", output.data["text/markdown"])
-        output.data = {"text/markdown": targets + markdown, "text/plain": output.data["text/plain"]}
+        output.data = {
+            "text/markdown": targets + markdown,
+            "text/plain": output.data["text/plain"],
+        }
 
     by_name = {claim.name: anchor for anchor, claim in anchors.items() if claim.kind == "check"}
     for cell in chapter:
