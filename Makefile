@@ -29,7 +29,7 @@ reader-test: $(READY)
 	.venv/bin/pytest -m reader -n 2 tests/reader
 
 browser-test: $(READY)
-	.venv/bin/pytest -m browser -n 2 --dist loadfile tests/browser
+	.venv/bin/pytest -m browser -n 2 --dist loadfile --no-loadscope-reorder tests/browser
 
 faults: $(READY)
 	PYTHONPATH=$(CURDIR)/book:$(CURDIR)/tests .venv/bin/python -m faults.run
@@ -42,5 +42,5 @@ $(READY): requirements.txt book/requirements.txt pyproject.toml
 	@test -d .venv || $(PYTHON) $(IS_RECENT) || \
 		{ echo "gmlvq needs Python 3.11 or later, which $(PYTHON) is not. Name one: make PYTHON=python3.12" >&2; exit 1; }
 	test -d .venv || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install -r requirements.txt
+	.venv/bin/python -m pip install --no-compile -r requirements.txt
 	touch $@

@@ -23,7 +23,7 @@ def install() -> None:
         return
     print(f"Installing into {ENVIRONMENT}. This takes a few minutes, once.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    if subprocess.call([PYTHON, "-m", "pip", "install", "-r", REQUIREMENTS], cwd=ROOT):
+    if subprocess.call([PYTHON, "-m", "pip", "install", "--no-compile", "-r", REQUIREMENTS], cwd=ROOT):
         sys.exit("The installation failed, for the reason that pip gives above. Mend that, and run this again.")
     INSTALLED.write_text(wanted, encoding="utf-8")
 

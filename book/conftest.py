@@ -13,9 +13,11 @@ from support.notebooks import cells, running, staleness
 
 
 def pytest_collectstart(collector: pytest.Collector) -> None:
-    # A check's Markdown shows digits that differ between processors. It is compared below.
+    # A check shows digits that differ between processors. Its Markdown is compared below,
+    # and its HTML is made from that.
     if isinstance(collector, IPyNbFile):
         collector.skip_compare += ("text/markdown",)
+        collector.sanitize_patterns[r'(?s)<details class="checks".*'] = ""
 
 
 @pytest.hookimpl(wrapper=True)
