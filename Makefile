@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # The notebooks' kernels are found on the PATH.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# pip compiles no module in advance, so Python must keep those that it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 READY := .venv/.ready
 
 .PHONY: book pdf test lab refresh lint reader-test browser-test faults

@@ -107,7 +107,8 @@ def plant_all(page: str) -> Row:
             run(source)
         except CellExecutionError as error:
             is_a_verdict = error.ename in ("FalseClaim", "UnreadClaim")
-            return is_a_verdict and f"({fault.name})" in error.evalue
+            # A check that takes a definition from the formula links to it.
+            return is_a_verdict and any(f"{sign}{fault.name})" in error.evalue for sign in "(#")
         finally:
             run(RESTORE)
         return False
