@@ -3,9 +3,12 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from playwright.sync_api import expect
 
 from pdf import SITE
 from support.site.chromium import launched
+
+expect.set_options(timeout=60_000)  # on a busy machine, JupyterLab draws slowly
 
 
 @pytest.fixture(scope="module")

@@ -89,7 +89,7 @@ def open_chapter(browser, lab):
 def read_all(page):
     """Bring the whole chapter into view, since JupyterLab draws only the cells near the window."""
     page.set_viewport_size(LAPTOP | {"height": 16_000})
-    expect(page.locator(".jp-Notebook")).to_contain_text("Exercise 1", timeout=MINUTES)
+    expect(page.get_by_role("heading", name="Next")).to_be_visible()  # the last cell
     return page.locator(".jp-Notebook")
 
 
